@@ -1,0 +1,1 @@
+//! Checks an app's sources and builds them into a static UI.

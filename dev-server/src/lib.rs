@@ -1,0 +1,1 @@
+//! Watches an app, rebuilds it and updates its open pages.

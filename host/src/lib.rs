@@ -1,0 +1,1 @@
+//! Runs opkit apps: catalog, instances, runs, models, HTTP and the shell.

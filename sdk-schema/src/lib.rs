@@ -1,0 +1,1 @@
+//! The opkit contract: its types, their validation and the page SDK's source.

@@ -1,0 +1,1 @@
+//! Plays scenarios and faults against a real host in a real browser.
