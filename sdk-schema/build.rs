@@ -1,0 +1,5 @@
+fn main() {
+    // `include_dir!` notices edited files, but not new ones.
+    println!("cargo::rerun-if-changed=sdk");
+    println!("cargo::rerun-if-changed=python");
+}
