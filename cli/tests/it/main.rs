@@ -1,0 +1,4 @@
+//! Tests of the built binary, as users run it.
+
+mod support;
+mod usage;
