@@ -1,0 +1,33 @@
+//! The pages around an app, and the terms on which a browser gets the app's own files.
+//!
+//! The pages are the files in `web/`. They hold no secret, so they need no token; they sign in to
+//! the API like any other client.
+
+mod assets;
+mod bridge;
+mod policy;
+
+use axum::Router;
+use axum::http::HeaderMap;
+use axum::http::header::HOST;
+use axum::response::Response;
+use axum::routing::{MethodRouter, get};
+
+pub use bridge::{with_bridge, with_transport};
+pub use policy::{app_file, page};
+
+/// The launcher, the view page and the files that they load.
+pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    Router::new()
+        .route("/view/{instance}", page_route("view/index.html"))
+        .route("/shell/icons/{file}", get(assets::icon))
+        .route("/shell/{*path}", get(assets::file))
+}
+
+fn page_route<S: Clone + Send + Sync + 'static>(path: &str) -> MethodRouter<S> {
+    let html = assets::page_source(path);
+    get(async move |headers: HeaderMap| -> Response {
+        let authority = headers.get(HOST).and_then(|host| host.to_str().ok());
+        page(authority.unwrap_or_default(), html)
+    })
+}
