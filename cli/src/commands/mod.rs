@@ -1,11 +1,14 @@
 //! The subcommands, grouped by the part of opkit that they drive.
 
 mod author;
+mod new;
 
 use crate::output::{Outcome, Terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    New(new::Command),
     #[command(flatten)]
     Author(author::Command),
 }
@@ -13,6 +16,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Outcome {
         match self {
+            Self::New(command) => command.run(terminal),
             Self::Author(command) => command.run(terminal),
         }
     }
