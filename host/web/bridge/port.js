@@ -54,7 +54,7 @@ installBridge((emit) => {
 
   addEventListener(
     "error",
-    (event) => {
+    (/** @type {Event} */ event) => {
       if (event instanceof ErrorEvent) {
         const { message, filename: file, lineno: line, colno: column } = event;
         report({ kind: "error", message, stack: event.error?.stack, file, line, column });

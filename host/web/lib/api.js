@@ -8,11 +8,13 @@ export class HostError extends Error {
    * @param {string} code
    * @param {string} message
    * @param {number} [status] the HTTP status, or 0 when there was none
+   * @param {string} [hint] the remedy
    */
-  constructor(code, message, status = 0) {
+  constructor(code, message, status = 0, hint = undefined) {
     super(message);
     this.code = code;
     this.status = status;
+    this.hint = hint;
   }
 }
 
@@ -44,7 +46,7 @@ function wellFormedJson(value) {
 /**
  * @typedef {object} RequestOptions
  * @property {unknown} [body] sent as JSON
- * @property {Record<string, string>} [headers]
+ * @property {boolean} [keepalive] finish even if the page closes
  * @property {AbortSignal} [signal] aborting rejects with `disconnected`
  * @property {boolean} [blob] answer with the bytes instead of parsed JSON
  */
@@ -59,15 +61,15 @@ function wellFormedJson(value) {
 export async function request(method, path, options = {}) {
   const used = token();
   const body = options.body === undefined ? null : wellFormedJson(options.body);
-  const headers = new Headers(options.headers);
+  const headers = new Headers();
   headers.set("authorization", `Bearer ${encodeURI(used)}`);
   if (body !== null) headers.set("content-type", "application/json");
 
   let response;
   let content;
   try {
-    const signal = options.signal ?? null;
-    response = await fetch(path, { method, headers, body, signal, cache: "no-store" });
+    const { signal = null, keepalive = false } = options;
+    response = await fetch(path, { method, headers, body, signal, keepalive, cache: "no-store" });
     content = await (response.ok && options.blob ? response.blob() : response.text());
   } catch {
     throw new HostError("disconnected", "the host is not reachable");
@@ -84,7 +86,7 @@ export async function request(method, path, options = {}) {
   const reply = isJson ? JSON.parse(content) : {};
   if (response.ok) return reply;
   const message = reply.error ?? (content || `the host answered ${response.status}`);
-  throw new HostError(reply.code ?? "internal", message, response.status);
+  throw new HostError(reply.code ?? "internal", message, response.status, reply.hint);
 }
 
 /**

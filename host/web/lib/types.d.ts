@@ -62,7 +62,53 @@ export interface Opened {
   project: string | null;
 }
 
+export interface Version {
+  digest: string;
+  version: string;
+  data_schema: number;
+  added_capabilities: string[];
+  waivers: string[];
+  waived_cases: string[];
+  registered_at: string;
+  active: boolean;
+}
+
+export interface Instance {
+  id: string;
+  project: string | null;
+}
+
+export interface ModelCall {
+  model: string;
+  prompt: unknown;
+  reply: unknown;
+  error: string | null;
+  duration_ms: number;
+}
+
+export interface Diagnostic {
+  severity: "error" | "warning";
+  message: string;
+  hint?: string;
+  file?: string;
+  line?: number;
+}
+
+export interface Install {
+  id: string;
+  source: string;
+  status: "fetching" | "confirming" | "verifying" | "installed" | "failed" | "cancelled";
+  application_id?: string;
+  title?: string;
+  added_capabilities: string[];
+  replaces_source?: string;
+  progress?: { message: string; done?: number; total?: number };
+  diagnostics: Diagnostic[];
+}
+
 export type HostEvent =
+  | { type: "ready" }
+  | { type: "install"; install: Install }
   | ({ type: "state"; instance_id: string } & StoredDocument)
   | { type: "run"; instance_id: string; run: Run; event: RunEvent }
   | { type: "closed"; instance_id: string; reason: string }

@@ -25,10 +25,14 @@ function demand(holds, message) {
   if (!holds) throw new HostError("invalid-argument", message);
 }
 
-/** URLs resolve `.` and `..` even when they are escaped. @type {(text: unknown) => text is string} */
+/**
+ * URLs resolve `.` and `..` even when they are escaped.
+ * @param {unknown} text
+ * @returns {text is string}
+ */
 const isSegment = (text) => typeof text === "string" && !/^\.{0,2}$/.test(text);
 
-/** @type {(value: unknown) => value is number} */
+/** @param {unknown} value */
 const isCount = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
 
 /**

@@ -1,13 +1,9 @@
 // What a view has told its page so far, so that after a reconnect it can tell the rest.
 
 import { request, route } from "../lib/api.js";
+import { EVENTS_PER_REPLY, isLive } from "../lib/run.js";
 
 /** @import { HostEvent, Run, RunEvent, StoredDocument } from "../lib/types.js" */
-
-const EVENTS_PER_REPLY = 200;
-
-/** @param {string | undefined} status */
-export const isLive = (status) => status === "running" || status === "cancelling";
 
 export class History {
   /** @type {Map<string, { sequence: number, ended: boolean }>} */
