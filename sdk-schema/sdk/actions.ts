@@ -21,7 +21,9 @@ const pending = new WeakMap<Element, Set<string>>();
  * Makes a listener of `handler`. A rejection is shown as an alert, and further clicks on the control
  * are ignored until it ends, unless the control has `data-repeats`.
  */
-export function action<E extends UserEvent = Event>(handler: (event: E) => unknown): (event: E) => Promise<void> {
+export function action<E extends UserEvent = Event>(
+  handler: (event: E) => unknown,
+): (event: E) => Promise<void> {
   return (event) => {
     const control = event.currentTarget;
     const guarded = event.type === "click" && control instanceof Element && !repeats(control);

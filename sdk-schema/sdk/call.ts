@@ -69,7 +69,9 @@ export class Call {
   submit(): void {
     this.request = bridge
       .run(this.operation, this.state.input, this.key)
-      .catch((error) => recoverReply(error, async () => (await bridge.runs()).find((run) => run.request_key === this.key)))
+      .catch((error) =>
+        recoverReply(error, async () => (await bridge.runs()).find((run) => run.request_key === this.key)),
+      )
       .then(
         (run) => {
           this.request = null;

@@ -78,7 +78,9 @@ function listen(): void {
 }
 
 function callOf(run: Run): Call | undefined {
-  return calls.find((call) => call.run?.id === run.id || (call.key !== undefined && call.key === run.request_key));
+  return calls.find(
+    (call) => call.run?.id === run.id || (call.key !== undefined && call.key === run.request_key),
+  );
 }
 
 function remember(call: Call): Call {

@@ -17,7 +17,11 @@ export function confirm(message: string, { ok = "OK" }: DialogOptions = {}): Pro
 }
 
 /** Resolves with `null` on Cancel or Escape. */
-export async function prompt(message: string, value = "", { ok = "OK" }: DialogOptions = {}): Promise<string | null> {
+export async function prompt(
+  message: string,
+  value = "",
+  { ok = "OK" }: DialogOptions = {},
+): Promise<string | null> {
   const field = h("input", { value, ariaLabel: message });
   return (await show(message, ok, { cancellable: true, field })) ? field.value : null;
 }

@@ -12,7 +12,11 @@ export function find<E extends Element = HTMLElement>(selector: string, within: 
 }
 
 /** Makes an element: `h("button", { className: "quiet", onclick }, "Delete")`. */
-export function h<T extends keyof Tags>(tag: T, properties: Properties<Tags[T]> = {}, ...children: Child[]): Tags[T] {
+export function h<T extends keyof Tags>(
+  tag: T,
+  properties: Properties<Tags[T]> = {},
+  ...children: Child[]
+): Tags[T] {
   const element = Object.assign(document.createElement(tag), properties);
   for (const child of children) {
     if (child instanceof Node) element.append(child);
@@ -49,7 +53,8 @@ export function renderList<T>(list: Element, items: readonly T[], draw: (item: T
     if (row === next) next = row.nextElementSibling;
     else list.insertBefore(row, next);
   }
-  if (focusedAt >= 0 && document.activeElement !== focused) keepPlace(focused, rows[focusedAt] ?? rows.at(-1));
+  if (focusedAt >= 0 && document.activeElement !== focused)
+    keepPlace(focused, rows[focusedAt] ?? rows.at(-1));
 }
 
 /** The row takes the focus, not its button: a second Enter must not delete the next item too. */

@@ -82,5 +82,7 @@ function start<N extends OperationName>(name: N, ...[input, options]: Arguments<
 }
 
 function includes(input: unknown, fields: object): boolean {
-  return Object.entries(fields).every(([key, value]) => isRecord(input) && canonical(input[key]) === canonical(value));
+  return Object.entries(fields).every(
+    ([key, value]) => isRecord(input) && canonical(input[key]) === canonical(value),
+  );
 }

@@ -1,7 +1,14 @@
 /** `@opkit/sdk/react`: the stored document and operations as hooks. */
 
 import { useMemo, useSyncExternalStore } from "react";
-import { type Input, type Operation, type OperationName, type OperationState, operation, type Store } from "./index";
+import {
+  type Input,
+  type Operation,
+  type OperationName,
+  type OperationState,
+  operation,
+  type Store,
+} from "./index";
 import { canonical } from "./json";
 
 /** What `store` holds, or `undefined` until its first load. Change it with `store.update`. */
@@ -19,6 +26,9 @@ export function useOperation<N extends OperationName>(
   about: Partial<Input<N>> = {},
 ): OperationState<N> & Pick<Operation<N>, "start" | "answer" | "cancel"> {
   const fields = canonical(about);
-  const { subscribe, get, start, answer, cancel } = useMemo(() => operation(name, JSON.parse(fields)), [name, fields]);
+  const { subscribe, get, start, answer, cancel } = useMemo(
+    () => operation(name, JSON.parse(fields)),
+    [name, fields],
+  );
   return { ...useSyncExternalStore(subscribe, get), start, answer, cancel };
 }

@@ -6,7 +6,10 @@ type Submitter = HTMLButtonElement | HTMLInputElement;
 const SINGLE_LINE = /^(text|search|url|tel|email|password|number|date|month|week|time|datetime-local)$/;
 
 function isSubmitter(node: unknown): node is Submitter {
-  return (node instanceof HTMLButtonElement || node instanceof HTMLInputElement) && /^(submit|image)$/.test(node.type);
+  return (
+    (node instanceof HTMLButtonElement || node instanceof HTMLInputElement) &&
+    /^(submit|image)$/.test(node.type)
+  );
 }
 
 function isSingleLine(node: unknown): node is HTMLInputElement {
@@ -17,7 +20,9 @@ function isSingleLine(node: unknown): node is HTMLInputElement {
 function submit(form: HTMLFormElement, submitter: Submitter | null): void {
   if (!form.isConnected) return;
   if (!form.noValidate && !submitter?.formNoValidate && !form.reportValidity()) return;
-  const proceed = form.dispatchEvent(new SubmitEvent("submit", { bubbles: true, cancelable: true, submitter }));
+  const proceed = form.dispatchEvent(
+    new SubmitEvent("submit", { bubbles: true, cancelable: true, submitter }),
+  );
   const method = submitter?.getAttribute("formmethod") ?? form.getAttribute("method");
   if (proceed && method?.toLowerCase() === "dialog") form.closest("dialog")?.close(submitter?.value);
 }
@@ -32,7 +37,8 @@ function replaceDefault(event: Event, act: () => void): void {
     event.preventDefault();
     act();
   };
-  for (const node of event.composedPath()) node.addEventListener(event.type, atLastStop, { signal: listening.signal });
+  for (const node of event.composedPath())
+    node.addEventListener(event.type, atLastStop, { signal: listening.signal });
 }
 
 addEventListener(

@@ -109,7 +109,9 @@ function edited<T>(state: T, change: (draft: T) => unknown, keys: string[]): T |
   if (!isRecord(returned)) return undefined;
   const missing = keys.find((key) => !(key in returned));
   if (missing !== undefined) {
-    throw new TypeError(`update() was returned a state without "${missing}": edit the draft, or return all of it.`);
+    throw new TypeError(
+      `update() was returned a state without "${missing}": edit the draft, or return all of it.`,
+    );
   }
   return JSON.stringify(returned) === before ? undefined : (returned as T);
 }

@@ -47,7 +47,12 @@ def measure(path: str, context: Context) -> dict[str, Any]:
     except (OSError, ValueError):
         # One picture or vanished file must not stop the batch.
         return {"path": path, "lines": None, "words": None, "todos": None}
-    return {"path": path, "lines": len(text.splitlines()), "words": len(text.split()), "todos": text.count("TODO")}
+    return {
+        "path": path,
+        "lines": len(text.splitlines()),
+        "words": len(text.split()),
+        "todos": text.count("TODO"),
+    }
 
 
 operations = {"analyze": analyze}

@@ -22,7 +22,11 @@ function entryRow({ expression, result }: Entry) {
     "li",
     { className: "row" },
     h("span", { className: "grow muted" }, `${expression} = `, h("strong", {}, result)),
-    h("button", { className: "quiet", ariaLabel: `Reuse ${expression}`, onclick: () => enter(expression) }, "Reuse"),
+    h(
+      "button",
+      { className: "quiet", ariaLabel: `Reuse ${expression}`, onclick: () => enter(expression) },
+      "Reuse",
+    ),
   );
 }
 

@@ -28,7 +28,8 @@ function drawProgress() {
   bar.value = progress ? progress.done / progress.total : 0;
   find<HTMLButtonElement>("#analyze").disabled = busy;
   find("#cancel").hidden = !busy;
-  find("#error").textContent = status === "interrupted" ? "The analysis was interrupted: its host stopped." : error;
+  find("#error").textContent =
+    status === "interrupted" ? "The analysis was interrupted: its host stopped." : error;
   find("#status").textContent = busy ? `Reading ${progress?.path ?? "the project"}…` : describeSaved();
 }
 

@@ -15,7 +15,15 @@ listing.subscribe(({ result, error }) => {
 function drawPapers() {
   const items = papers.map((path) => ({ path, current: path === shownPaper() }));
   renderList(find("#papers"), items, ({ path, current }) =>
-    h("li", {}, h("button", { className: "quiet", ariaCurrent: `${current}`, onclick: action(() => choose(path)) }, path)),
+    h(
+      "li",
+      {},
+      h(
+        "button",
+        { className: "quiet", ariaCurrent: `${current}`, onclick: action(() => choose(path)) },
+        path,
+      ),
+    ),
   );
 }
 

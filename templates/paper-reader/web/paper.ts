@@ -29,7 +29,11 @@ export async function openPaper(chosen: string) {
 function drawStored() {
   const state = store.get();
   find("#summary").textContent = state?.summaries[path] ?? "";
-  renderList(find("#annotations"), state?.annotations.filter((note) => note.path === path) ?? [], annotationRow);
+  renderList(
+    find("#annotations"),
+    state?.annotations.filter((note) => note.path === path) ?? [],
+    annotationRow,
+  );
 }
 
 function drawRun({ busy, question, error }: OperationState<"summarize">) {
@@ -45,7 +49,11 @@ function annotationRow({ id, text }: Annotation) {
     store.update((state) => {
       state.annotations = state.annotations.filter((note) => note.id !== id);
     });
-  const button = h("button", { className: "quiet", ariaLabel: `Delete ${text}`, onclick: action(remove) }, "Delete");
+  const button = h(
+    "button",
+    { className: "quiet", ariaLabel: `Delete ${text}`, onclick: action(remove) },
+    "Delete",
+  );
   return h("li", { className: "row" }, h("span", { className: "grow" }, text), button);
 }
 

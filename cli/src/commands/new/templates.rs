@@ -22,6 +22,7 @@ pub const ALL: &[Template] = &[
     Template { name: "calculator", shows: "a page that keeps its data without a backend" },
     Template { name: "paper-reader", shows: "a project's files, and a question in mid-run" },
     Template { name: "file-analysis", shows: "a long batch with progress, cancel and carrying on" },
+    Template { name: "react", shows: "React hooks and structured model output (needs Node)" },
 ];
 
 impl Template {
