@@ -1,0 +1,116 @@
+//! Installs the packages that a project declares, with its own package manager.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use opkit_sdk_schema::{Diagnostic, Package};
+use serde_json::Value;
+
+use crate::text::decode;
+
+pub(crate) const LOCK_FILES: [(&str, &str); 6] = [
+    ("package-lock.json", "npm"),
+    ("npm-shrinkwrap.json", "npm"),
+    ("pnpm-lock.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+];
+
+/// Where `package.json` and `tsconfig.json` may be: beside the page's source, or at the app's root.
+pub(crate) fn project_folders(package: &Package) -> impl Iterator<Item = PathBuf> {
+    let source = package.root.join(package.manifest.ui.source.as_deref().unwrap_or("."));
+    let folders: Vec<PathBuf> = source
+        .ancestors()
+        .take_while(|folder| folder.starts_with(&package.root))
+        .map(Path::to_owned)
+        .collect();
+    folders.into_iter()
+}
+
+pub(crate) fn declares(package: &Package, name: &str) -> bool {
+    declaring_folder(package, name).is_some()
+}
+
+fn declaring_folder(package: &Package, name: &str) -> Option<PathBuf> {
+    project_folders(package).find(|folder| {
+        let text = std::fs::read(folder.join("package.json")).unwrap_or_default();
+        let manifest: Value = serde_json::from_str(&decode(&text)).unwrap_or_default();
+        ["dependencies", "devDependencies", "optionalDependencies"]
+            .iter()
+            .any(|list| manifest[list].get(name).is_some())
+    })
+}
+
+fn is_installed(folder: &Path, name: &str) -> bool {
+    folder.ancestors().any(|place| place.join("node_modules").join(name).is_dir())
+}
+
+/// The package manager that the nearest lock file belongs to, or npm.
+fn manager(folder: &Path) -> &'static str {
+    let owner = |place: &Path| LOCK_FILES.iter().find(|(lock, _)| place.join(lock).is_file());
+    folder.ancestors().find_map(owner).map_or("npm", |(_, manager)| manager)
+}
+
+/// What to do about an import of this package that does not resolve.
+pub(crate) fn advice(package: &Package, name: &str) -> String {
+    match manager(&package.root) {
+        _ if is_installed(&package.root, name) => format!("`{name}` is installed, and has no such file."),
+        manager if declares(package, name) => format!("Run `{manager} install`."),
+        "npm" => format!("Install it with `npm install {name}`."),
+        manager => format!("Install it with `{manager} add {name}`."),
+    }
+}
+
+/// Installs if one of `missing` is declared and absent, and returns whether it did.
+pub(crate) fn install_missing<'a>(
+    package: &Package,
+    mut missing: impl Iterator<Item = &'a str>,
+) -> Result<bool, Diagnostic> {
+    let wanted = |name| {
+        declaring_folder(package, name)
+            .filter(|folder| !is_installed(folder, name))
+            .map(|folder| (name, folder))
+    };
+    let Some((name, folder)) = missing.find_map(wanted) else { return Ok(false) };
+    let manager = manager(&folder);
+    let program = which::which(manager).map_err(|_| {
+        let get = if manager == "npm" {
+            "Install Node.js, which includes npm".into()
+        } else {
+            format!("Install {manager}")
+        };
+        Diagnostic::error(
+            "machine/no-package-manager",
+            format!("`{name}` is not installed, and there is no `{manager}` to install it"),
+        )
+        .hint(format!("{get}, then run this again."))
+    })?;
+    let mut command = Command::new(program);
+    // Besides install scripts, a project can name programs for each manager to run.
+    command.arg("install").args(match manager {
+        "npm" => &["--ignore-scripts", "--no-audit", "--no-fund", "--include=dev", "--git=git"][..],
+        "pnpm" => &["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile"],
+        "bun" => &["--ignore-scripts"],
+        _ => &[],
+    });
+    if manager == "yarn" {
+        let is_classic = !folder.ancestors().any(|place| place.join(".yarnrc.yml").is_file());
+        command.arg(if is_classic { "--ignore-scripts" } else { "--mode=skip-build" });
+        command.envs([("YARN_IGNORE_PATH", "1"), ("YARN_NODE_LINKER", "node-modules")]);
+    }
+    let output = command.current_dir(&folder).stdin(Stdio::null()).output();
+    let output = output.map_err(|error| Diagnostic::io(format_args!("run {manager}"), &error))?;
+    if output.status.success() {
+        return Ok(true);
+    }
+    let said =
+        String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+    let said: Vec<&str> = said.lines().filter(|line| !line.trim().is_empty()).take(8).collect();
+    Err(Diagnostic::error(
+        "source/install-failed",
+        format!("`{manager} install` failed:\n{}", said.join("\n")),
+    )
+    .hint("Check the names and versions in package.json, and the network.")
+    .in_file(folder.join("package.json").strip_prefix(&package.root).unwrap_or(&folder).to_string_lossy()))
+}
