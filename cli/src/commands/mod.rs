@@ -1,6 +1,7 @@
 //! The subcommands, grouped by the part of opkit that they drive.
 
 mod author;
+mod machine;
 mod new;
 
 use crate::output::{Outcome, Terminal};
@@ -11,6 +12,8 @@ pub enum Command {
     New(new::Command),
     #[command(flatten)]
     Author(author::Command),
+    #[command(flatten)]
+    Machine(machine::Command),
 }
 
 impl Command {
@@ -18,6 +21,7 @@ impl Command {
         match self {
             Self::New(command) => command.run(terminal),
             Self::Author(command) => command.run(terminal),
+            Self::Machine(command) => command.run(),
         }
     }
 }

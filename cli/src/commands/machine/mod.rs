@@ -1,8 +1,8 @@
-//! Commands that work on an app's folder and need no host.
+//! Commands about this machine rather than an app.
 
 use clap::CommandFactory;
 
-use crate::output::{Outcome, Terminal};
+use crate::output::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -14,7 +14,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, _terminal: &Terminal) -> Outcome {
+    pub fn run(self) -> Outcome {
         match self {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
