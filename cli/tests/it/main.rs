@@ -1,6 +1,9 @@
 //! Tests of the built binary, as users run it.
 
+mod apps;
 mod author;
+mod corpus;
 mod new;
+mod sdk;
 mod support;
 mod usage;
