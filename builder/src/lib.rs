@@ -2,7 +2,7 @@
 //!
 //! Each file is compiled by itself into a `unit`; a `graph` of units is loaded from the page's HTML;
 //! `checks` judges what they hold. For production the graph is linked (`link`) and written out as a
-//! `site`. For development it stays in memory, and only its changes are sent to the page.
+//! `site`. For development it stays in memory, and only its changes are sent to the page ([`Live`]).
 //!
 //! Every function here blocks, and none runs the app's code.
 
@@ -11,6 +11,7 @@ mod checks;
 mod graph;
 mod install;
 mod link;
+mod live;
 mod locate;
 mod output;
 mod pack;
@@ -18,6 +19,7 @@ mod page;
 mod pipeline;
 mod position;
 mod script;
+mod single_file;
 mod site;
 mod style;
 mod text;
@@ -27,10 +29,12 @@ mod url;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use live::{Live, LiveFiles, Update};
 pub use locate::{Locate, Location, SourceMaps, Trace};
 use opkit_sdk_schema::{Candidate, Checked, Diagnostic, Package, editor, has_errors};
 pub use pack::pack;
 use pipeline::{check_page, on_compiler_threads};
+pub use single_file::single_file;
 use site::Site;
 
 /// Reports every mistake in the app in `folder`: those that would fail a build, and the type errors
@@ -66,6 +70,11 @@ pub fn build(folder: &Path) -> Checked<Candidate> {
         .map_err(|errors| diagnostics.extend(errors))
         .ok();
     Checked { value: candidate, diagnostics }
+}
+
+/// Checks the sources of a page that is served as it is, without `ui.source`.
+pub fn check_served_page(package: &Package) -> Vec<Diagnostic> {
+    on_compiler_threads(|| checks::served::check(package))
 }
 
 fn read_and_build(folder: &Path) -> Checked<(Arc<Package>, Option<Site>)> {

@@ -115,10 +115,7 @@ impl Locate for SourceMaps {
         // The linker names sources relative to the package's root.
         let id = url::join(&format!("{}/", self.package.root.display()), &source).unwrap_or_default();
         let node = graph.nodes.values().find(|node| node.key.id() == id || node.key.id() == source)?;
-        let at = match node.is_authored_script() {
-            true => on_compiler_threads(|| script::original(&node.mappings(), line, column))?,
-            false => Position { line: line + 1, column: column + 1 },
-        };
+        let at = on_compiler_threads(|| script::original(&node.mappings(), line, column))?;
         Some(Location::new(&node.name, at))
     }
 }
@@ -148,7 +145,7 @@ pub(crate) fn in_copied_file(graph: &Graph, url: &str, line: u32, column: u32) -
 }
 
 /// A file that is served as it is, or the source that another tool's map beside it names.
-pub(crate) fn in_served_file(package: &Package, url: &str, line: u32, column: u32) -> Option<Location> {
+fn in_served_file(package: &Package, url: &str, line: u32, column: u32) -> Option<Location> {
     let root = &package.manifest.ui.root;
     let prefix = join(root, "");
     let served =

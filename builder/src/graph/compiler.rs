@@ -28,10 +28,10 @@ pub(crate) struct Module {
     pub unit: Unit,
     /// For a file that is served, its path from the entry's folder.
     pub output: Option<String>,
-    pub(super) dialect: Dialect,
-    pub(super) mode: Mode,
+    dialect: Dialect,
+    mode: Mode,
     /// For a script, how it is loaded.
-    pub(super) goal: Option<Goal>,
+    goal: Option<Goal>,
 }
 
 impl Module {
@@ -50,7 +50,11 @@ impl Module {
         matches!(self.goal, Some(Goal::Classic | Goal::Handler))
     }
 
+    /// Empty for code that was generated, and not written.
     pub fn mappings(&self) -> Vec<Mapping> {
+        if !self.is_authored_script() && self.key.role != Role::Sdk {
+            return Vec::new();
+        }
         let options = script::Options {
             name: &self.name,
             goal: Goal::Module,

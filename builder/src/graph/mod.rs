@@ -67,14 +67,12 @@ pub(crate) struct Graph {
     pub package_files: Vec<Key>,
 }
 
-/// What a load may take over from the one before.
+/// What a load may take over from the one before, when no file has come or gone since.
 #[derive(Clone, Copy)]
 pub(crate) struct Previous<'a> {
     pub graph: &'a Graph,
     /// Paths whose contents may differ.
     pub changed: &'a FxHashSet<&'a str>,
-    /// Whether no file has come or gone, so that imports still lead where they did.
-    pub same_files: bool,
 }
 
 /// Loads a graph, on all cores.
@@ -149,8 +147,7 @@ impl Loader<'_> {
     }
 
     fn unchanged(&self, key: &Key) -> Option<&Node> {
-        let previous =
-            self.previous.filter(|previous| previous.same_files && !previous.changed.contains(&*key.path))?;
+        let previous = self.previous.filter(|previous| !previous.changed.contains(&*key.path))?;
         previous.graph.nodes.get(key)
     }
 
@@ -162,16 +159,10 @@ impl Loader<'_> {
             page: Some(&graph.page),
             cache: self.cache,
         };
-        let reusable = self
-            .previous
-            .filter(|previous| !previous.changed.contains(&*key.path) && !matches!(key.role, Role::Glob(_)));
-        let module = match reusable.and_then(|previous| previous.graph.nodes.get(key)) {
-            Some(node) => node.module.clone(),
-            None if key.role == Role::Page => {
-                Arc::new(Module { unit: page_unit(&graph.page), ..compiler.compile(key, &folder.dialect) })
-            }
-            None => Arc::new(compiler.compile(key, &folder.dialect)),
-        };
+        let mut module = compiler.compile(key, &folder.dialect);
+        if key.role == Role::Page {
+            module.unit = page_unit(&graph.page);
+        }
         let edge = |(index, import): (usize, &Import)| match key.role {
             Role::Page if import.specifier.is_empty() => {
                 Ok(Key { path: key.path.clone(), role: Role::Inline(index) })
@@ -180,7 +171,7 @@ impl Loader<'_> {
         };
         let is_followed = !module.is_foreign() && !module.is_classic();
         let edges = module.unit.imports.iter().filter(|_| is_followed).enumerate().map(edge).collect();
-        Node { module, edges }
+        Node { module: Arc::new(module), edges }
     }
 }
 

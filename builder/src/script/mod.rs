@@ -3,6 +3,7 @@
 mod bindings;
 mod calls;
 mod glob;
+mod inline;
 mod inspect;
 mod origin;
 mod print;
@@ -90,7 +91,40 @@ pub(crate) fn mappings(text: &str, options: Options) -> Vec<Mapping> {
     mappings
 }
 
+/// A finished script, with each string that names a file as `inliner` gives it. `None` if it does not parse.
+pub(crate) fn with_files_inlined(text: &str, goal: Goal, inliner: inline::Inliner) -> Option<String> {
+    let options = Options { name: "script.js", goal, mode: None, dialect: &Dialect::default() };
+    let inlined = parsed(text, options, |mut program, source| {
+        inline::inline(&mut program, inliner);
+        print::print(&program, source, None, None)
+    });
+    inlined.ok()
+}
+
 fn run(text: &str, options: Options, mappings: Option<&mut Vec<Mapping>>) -> Unit {
+    let compiled = parsed(text, options, |mut program, source| {
+        program.mutate(resolver(source.unresolved, source.top_level, options.is_typescript()));
+        let mut unit = inspect::inspect(&program, source);
+        if options.mode.is_some() {
+            unit.findings.extend(lower(&mut program, source));
+        }
+        let awaits = rewrite::rewrite(&mut program, source, &mut unit);
+        if options.mode.is_some() {
+            let header = registry::is_registered(source).then(|| registry::header(&unit, awaits));
+            program.mutate(hygiene());
+            program.mutate(fixer(Some(&source.comments)));
+            unit.code = print::print(&program, source, header, mappings);
+        }
+        unit
+    });
+    compiled.unwrap_or_else(Unit::failed)
+}
+
+fn parsed<T>(
+    text: &str,
+    options: Options,
+    work: impl FnOnce(Program, &Source) -> T,
+) -> Result<T, Vec<Finding>> {
     GLOBALS.set(&Globals::new(), || {
         let map = Lrc::new(SourceMap::default());
         let name = Lrc::new(FileName::Custom(options.name.to_owned()));
@@ -103,23 +137,7 @@ fn run(text: &str, options: Options, mappings: Option<&mut Vec<Mapping>>) -> Uni
             unresolved: Mark::new(),
             top_level: Mark::new(),
         };
-        let mut program = match syntax::parse(&file, &source) {
-            Ok(program) => program,
-            Err(findings) => return Unit::failed(findings),
-        };
-        program.mutate(resolver(source.unresolved, source.top_level, options.is_typescript()));
-        let mut unit = inspect::inspect(&program, &source);
-        if options.mode.is_some() {
-            unit.findings.extend(lower(&mut program, &source));
-        }
-        let awaits = rewrite::rewrite(&mut program, &source, &mut unit);
-        if options.mode.is_some() {
-            let header = registry::is_registered(&source).then(|| registry::header(&unit, awaits));
-            program.mutate(hygiene());
-            program.mutate(fixer(Some(&source.comments)));
-            unit.code = print::print(&program, &source, header, mappings);
-        }
-        unit
+        Ok(work(syntax::parse(&file, &source)?, &source))
     })
 }
 
