@@ -1,0 +1,68 @@
+//! Confinement on Linux. The host builds the restrictions, and Python enters them before it
+//! imports the backend.
+//!
+//! Landlock decides on [`files`], signals and Unix sockets. A seccomp [`filter`] catches what
+//! Landlock has no say in, and passes those calls to the [`broker`].
+
+mod broker;
+mod files;
+mod filter;
+mod reach;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+pub(super) use self::reach::Reach;
+use super::RunnerError;
+
+/// Says how this system confines backends, or why it cannot.
+pub fn confinement() -> Result<String, RunnerError> {
+    Ok(format!("Landlock ABI {} and seccomp", landlock_abi()?))
+}
+
+fn landlock_abi() -> Result<u32, RunnerError> {
+    const ASK_VERSION: libc::c_uint = 1;
+    // SAFETY: with this flag the call reads no memory.
+    let abi = unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0usize, ASK_VERSION)
+    };
+    u32::try_from(abi).map_err(|_| {
+        RunnerError::cannot_confine(&format!("Landlock is unavailable: {}", io::Error::last_os_error()))
+    })
+}
+
+/// The restrictions of one parent and its runs.
+pub(super) struct Confinement {
+    abi: u32,
+    reach: Reach,
+    rules: files::Rules,
+}
+
+impl Confinement {
+    pub fn new(reach: Reach) -> Result<Self, RunnerError> {
+        let reach = reach.resolved();
+        Ok(Self { abi: landlock_abi()?, rules: files::Rules::open(&reach), reach })
+    }
+
+    /// The Landlock ruleset of a process whose temporary folder is `tmp`. A run enters one of its
+    /// own on top of the parent's, which keeps it from other runs' folders and processes.
+    pub fn ruleset(&self, tmp: &Path) -> io::Result<OwnedFd> {
+        self.rules.ruleset(tmp)
+    }
+
+    /// The filter in two forms: one asks the broker, and one refuses where there can be none.
+    pub fn seccomp(&self) -> Result<Value, RunnerError> {
+        let filter =
+            filter::Filter::new(self.abi).map_err(|error| RunnerError::cannot_confine(&error.to_string()))?;
+        Ok(json!({"number": libc::SYS_seccomp, "asking": filter.asking(), "refusing": filter.refusing()}))
+    }
+
+    /// Answers the filtered calls of the parent `pid` and all below it, until they have ended.
+    pub fn answer_calls(&self, listener: OwnedFd, pid: u32) -> io::Result<()> {
+        let broker = broker::Broker { listener, parent: pid, reach: self.reach.clone() };
+        std::thread::Builder::new().name("opkit-broker".into()).spawn(move || broker.serve()).map(drop)
+    }
+}

@@ -1,0 +1,74 @@
+//! Bytes with file descriptors attached, over a Unix socket.
+//!
+//! The host and Python exchange lines of JSON this way. A request to fork carries the new
+//! process's socket, so each process has a channel of its own and none is on a standard stream.
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use tokio::io::Interest;
+use tokio::net::UnixStream;
+
+#[cfg(target_os = "linux")]
+const RECEIVE_FLAGS: MsgFlags = MsgFlags::MSG_CMSG_CLOEXEC;
+#[cfg(not(target_os = "linux"))]
+const RECEIVE_FLAGS: MsgFlags = MsgFlags::empty();
+
+/// A connected pair: our end, and the one to hand over.
+pub fn pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    Ok((adopt(ours.into())?, theirs.into()))
+}
+
+/// Takes over a socket that was handed to us.
+pub fn adopt(fd: OwnedFd) -> io::Result<UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(fd);
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket)
+}
+
+pub async fn send(socket: &UnixStream, mut bytes: &[u8], fds: &[OwnedFd]) -> io::Result<()> {
+    let mut fds: Vec<RawFd> = fds.iter().map(AsRawFd::as_raw_fd).collect();
+    while !bytes.is_empty() {
+        let write = || {
+            let rights = [ControlMessage::ScmRights(&fds)];
+            let rights = if fds.is_empty() { &[][..] } else { &rights };
+            Ok(sendmsg::<()>(
+                socket.as_raw_fd(),
+                &[IoSlice::new(bytes)],
+                rights,
+                MsgFlags::MSG_NOSIGNAL,
+                None,
+            )?)
+        };
+        bytes = &bytes[socket.async_io(Interest::WRITABLE, write).await?..];
+        fds.clear();
+    }
+    Ok(())
+}
+
+/// Reads what has arrived into `buffer`. A length of 0 means that the other end has closed.
+pub async fn receive(socket: &UnixStream, buffer: &mut [u8]) -> io::Result<(usize, Vec<OwnedFd>)> {
+    let read = || {
+        let mut space = nix::cmsg_space!([RawFd; 253]);
+        let mut slices = [IoSliceMut::new(buffer)];
+        let received = recvmsg::<()>(socket.as_raw_fd(), &mut slices, Some(&mut space), RECEIVE_FLAGS)?;
+        let mut fds = Vec::new();
+        for message in received.cmsgs()? {
+            if let ControlMessageOwned::ScmRights(raw) = message {
+                // SAFETY: the kernel has just made these descriptors for this process.
+                fds.extend(raw.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));
+            }
+        }
+        Ok((received.bytes, fds))
+    };
+    socket.async_io(Interest::READABLE, read).await
+}
+
+/// A message as it is sent.
+pub fn line(message: &serde_json::Value) -> Vec<u8> {
+    let mut line = message.to_string().into_bytes();
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,1 @@
+"""The import paths of OpenProgram Applications, so that their backends run unchanged."""

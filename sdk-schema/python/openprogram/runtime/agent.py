@@ -1,0 +1,3 @@
+from opkit import LLMError, llm
+
+__all__ = ["LLMError", "llm"]
