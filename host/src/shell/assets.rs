@@ -41,12 +41,20 @@ pub(super) fn page_source(path: &str) -> Bytes {
 }
 
 pub(super) async fn file(Path(path): Path<String>) -> Response {
-    let (path, caching) = match path.strip_prefix(EDITION.as_str()) {
-        Some(path) => (path, FOREVER),
-        None => (path.as_str(), "no-cache"),
-    };
+    match path.strip_prefix(EDITION.as_str()) {
+        Some(path) => respond(&WEB, path, FOREVER),
+        None => file_of(&WEB, &path),
+    }
+}
+
+/// A script, style or image from an embedded folder, for a page of the shell or one built on it.
+pub fn file_of(folder: &'static Dir, path: &str) -> Response {
+    respond(folder, path, "no-cache")
+}
+
+fn respond(folder: &'static Dir, path: &str, caching: &str) -> Response {
     // Pages are served by their routes alone, which give them their policy.
-    match WEB.get_file(path).filter(|_| !path.ends_with(".html")) {
+    match folder.get_file(path).filter(|_| !path.ends_with(".html")) {
         Some(file) => {
             let headers = [
                 (CONTENT_TYPE, content_type(path)),

@@ -17,6 +17,7 @@ use axum::http::header::HOST;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get};
 
+pub use assets::file_of;
 pub use bridge::{with_bridge, with_transport};
 pub use policy::{app_file, page};
 

@@ -71,7 +71,7 @@ export function iconButton(label, glyph, onclick, key = label) {
  * @property {string} icon `loader-circle` turns
  * @property {string} title
  * @property {Child} [detail]
- * @property {"warning" | "danger"} [tone]
+ * @property {"good" | "warning" | "danger"} [tone]
  * @property {Child} [action]
  */
 

@@ -194,7 +194,7 @@ function eventLine({ sequence, type, status, value, question, message }) {
  * @returns {[string, Child][]}
  */
 function modelCallRows({ model, prompt, reply, error, duration_ms }) {
-  const source = h("small", {}, `${model} · ${duration_ms} ms`);
+  const source = h("small", {}, model && `${model} · `, `${duration_ms} ms`);
   const outcome = error ? h("p", { class: "problem" }, error) : codeBlock(reply);
   return [
     ["Prompt", codeBlock(prompt)],

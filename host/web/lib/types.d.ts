@@ -79,10 +79,10 @@ export interface Instance {
 }
 
 export interface ModelCall {
-  model: string;
-  prompt: unknown;
-  reply: unknown;
-  error: string | null;
+  model?: string;
+  prompt: string;
+  reply?: string;
+  error?: string;
   duration_ms: number;
 }
 

@@ -90,6 +90,11 @@ export class View {
     return () => this.#listeners.removeEventListener(event, relay);
   }
 
+  /** Whether a document in the frame holds a port. */
+  get attached() {
+    return this.#frame?.connected ?? false;
+  }
+
   /** Fires an event at the page's `openprogramApp.on` listeners. @type {Emit} */
   tell(event, detail) {
     this.#frame?.post({ type: "event", event, detail });
@@ -239,7 +244,7 @@ export class View {
     if (this.#refusal) return isRevocation(this.#refusal) ? "closed" : "failed";
     if (this.#online === false) return "disconnected";
     if (this.#left) return "left";
-    if (!this.#frame?.connected) return "opening";
+    if (!this.attached) return "opening";
     return this.#digest === this.opened?.application.digest ? "connected" : "stale";
   }
 
