@@ -15,6 +15,8 @@ from opkit_runner.wire import Wire
 
 def main() -> None:
     sys.dont_write_bytecode = True
+    # Whatever the host itself inherited would be open to every backend.
+    os.closerange(3, 2**20)
     host = Wire(os.dup(0))
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

@@ -127,9 +127,13 @@ impl Parent {
             request["seccomp"] = confinement.seccomp()?;
             fds.push(confinement.ruleset(self.scratch.path())?);
         }
-        let Ok((_, mut listeners)) = self.link.exchange(request, fds).await else {
-            return Err(RunnerError::cannot_confine("the system refused Landlock or seccomp").log(self.log()));
-        };
+        let (_, mut listeners) = self.link.exchange(request, fds).await.map_err(|error| {
+            let log = self.log();
+            match log.lines().last() {
+                Some(refusal) => RunnerError::cannot_confine(refusal).log(log.clone()),
+                None => error.into(),
+            }
+        })?;
         if let (Some(confinement), Some(listener)) = (&self.confinement, listeners.pop()) {
             confinement.answer_calls(listener, pid)?;
         }
