@@ -1,6 +1,7 @@
 //! The subcommands, grouped by the part of opkit that they drive.
 
 mod author;
+mod hosted;
 mod machine;
 mod new;
 
@@ -13,6 +14,8 @@ pub enum Command {
     #[command(flatten)]
     Author(author::Command),
     #[command(flatten)]
+    Hosted(hosted::Command),
+    #[command(flatten)]
     Machine(machine::Command),
 }
 
@@ -21,6 +24,7 @@ impl Command {
         match self {
             Self::New(command) => command.run(terminal),
             Self::Author(command) => command.run(terminal),
+            Self::Hosted(command) => command.run(terminal),
             Self::Machine(command) => command.run(),
         }
     }
