@@ -2,6 +2,7 @@
 
 mod commands;
 mod output;
+mod tasks;
 
 use std::process::ExitCode;
 

@@ -3,6 +3,7 @@
 mod apps;
 mod author;
 mod corpus;
+mod doctor;
 mod new;
 mod sdk;
 mod support;

@@ -34,6 +34,13 @@ pub(super) struct Route {
     pub key_variable: String,
 }
 
+impl ModelConfig {
+    /// The default model as `provider/name`, or what keeps it from being called.
+    pub fn default_label(&self) -> Result<String, ModelError> {
+        Route::choose(self, None).map(|route| route.label)
+    }
+}
+
 impl Route {
     pub fn choose(config: &ModelConfig, requested: Option<&str>) -> Result<Self, ModelError> {
         let default = config.name.as_deref().map(|name| name.split_once('/').unwrap_or((guess(name), name)));
