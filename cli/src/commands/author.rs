@@ -101,7 +101,7 @@ fn refused(findings: Vec<Diagnostic>) -> Outcome {
     Outcome::failed(format!("{} {}", style::bad("Found"), tally(&findings))).with_diagnostics(findings)
 }
 
-fn label(candidate: &Candidate) -> String {
+pub(super) fn label(candidate: &Candidate) -> String {
     let manifest = candidate.manifest();
     style::plain(format_args!(
         "{} {} ({})",

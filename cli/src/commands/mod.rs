@@ -4,6 +4,7 @@ mod author;
 mod hosted;
 mod machine;
 mod new;
+pub mod verify;
 
 use crate::output::{Outcome, Terminal};
 
@@ -13,6 +14,8 @@ pub enum Command {
     New(new::Command),
     #[command(flatten)]
     Author(author::Command),
+    #[command(flatten)]
+    Verify(verify::Command),
     #[command(flatten)]
     Hosted(hosted::Command),
     #[command(flatten)]
@@ -24,6 +27,7 @@ impl Command {
         match self {
             Self::New(command) => command.run(terminal),
             Self::Author(command) => command.run(terminal),
+            Self::Verify(command) => command.run(terminal),
             Self::Hosted(command) => command.run(terminal),
             Self::Machine(command) => command.run(),
         }

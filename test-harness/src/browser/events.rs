@@ -48,6 +48,8 @@ pub(super) struct Observed {
     pub main_frame: String,
     pub frames: Vec<Frame>,
     pub console: Vec<ConsoleEntry>,
+    /// How many of those entries came from pages that the tab has since left.
+    pub left_behind: usize,
     /// Requests of inner frames that are still in flight.
     pub loading: HashSet<String>,
 }
@@ -65,6 +67,7 @@ impl Observed {
             "Runtime.executionContextsCleared" => {
                 self.frames.clear();
                 self.loading.clear();
+                self.left_behind = self.console.len();
             }
             "Runtime.consoleAPICalled" => self.log_call(&read()),
             "Runtime.exceptionThrown" => self.log_exception(&read()["exceptionDetails"]),

@@ -101,6 +101,10 @@ impl Page {
     }
 }
 
+pub(crate) fn is_key(chord: &str) -> bool {
+    key_event(chord).is_some()
+}
+
 fn key_event(chord: &str) -> Option<Value> {
     let (mut name, mut modifiers) = (chord, 0);
     while let Some((rest, bit)) =

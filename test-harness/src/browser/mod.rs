@@ -24,10 +24,11 @@ use serde_json::json;
 
 use connection::Connection;
 pub use events::{ConsoleEntry, ConsoleKind, Frame};
-pub(crate) use input::{Point, Readied};
+pub(crate) use input::{Point, Readied, is_key};
 use launch::Process;
 pub use launch::{find, install_command};
 pub use page::{ColorScheme, Page};
+pub use script::script_with_dom;
 
 /// How long anything may take before it counts as never happening.
 const PATIENCE: Duration = Duration::from_secs(60);

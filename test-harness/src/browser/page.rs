@@ -164,9 +164,13 @@ impl Page {
         self.observed.borrow().console.clone()
     }
 
+    /// What the present page has logged since this was last called.
     pub(crate) fn take_console(&self) -> Vec<ConsoleEntry> {
         let mut taken = Vec::new();
-        self.observed.send_modify(|observed| taken = std::mem::take(&mut observed.console));
+        self.observed.send_modify(|observed| {
+            let left_behind = std::mem::take(&mut observed.left_behind);
+            taken.extend(observed.console.drain(..).skip(left_behind));
+        });
         taken
     }
 

@@ -19,3 +19,8 @@ pub(crate) fn link<'a>(modules: impl IntoIterator<Item = &'a str>, tail: &str) -
     let body: String = modules.into_iter().map(|module| LINKAGE.replace_all(module, "")).collect();
     format!("(() => {{\"use strict\";\n{body}\n{tail}\n}})()")
 }
+
+/// A classic script of `module`, which may import anything that `web/dom` exports.
+pub fn script_with_dom(module: &str) -> String {
+    link(DOM.into_iter().chain([module]), "")
+}

@@ -57,9 +57,10 @@ export function fieldValue(element) {
 /**
  * The visible text, a block at a time, as it was written (`innerText` would apply `text-transform`).
  * @param {Element} root
+ * @param {boolean} [skipFaded] leaves out what is fully transparent and not fading in
  * @returns {{text: string, element: Element, field: boolean}[]}
  */
-export function blocks(root) {
+export function blocks(root, skipFaded = false) {
   /** @type {{text: string, element: Element, field: boolean}[]} */
   const found = [];
   let pending = "";
@@ -72,6 +73,7 @@ export function blocks(root) {
   const visit = (element) => {
     const style = getComputedStyle(element);
     if (style.display === "none" || element.matches("script, style, noscript, title")) return;
+    if (skipFaded && style.opacity === "0" && !element.getAnimations().length) return;
     const shown = style.visibility === "visible";
     const value = fieldValue(element);
     const breaks = value !== null || element.localName === "br" || !/^(inline|contents)/.test(style.display);

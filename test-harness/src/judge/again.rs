@@ -1,0 +1,189 @@
+//! "Doing it again": what a user does after a step has failed, and what must come of it.
+
+use opkit_sdk_schema::{RunStatus, Step};
+
+use super::{Depth, action_of, concerns_data, has_word, kept, restore, shortfall};
+use crate::clean::Clean;
+use crate::finding::{Finding, Verdict};
+use crate::report::EventKind;
+use crate::stage::{Control, Session};
+use crate::world::Shortfall;
+
+const RETRY_WORDS: [&str; 6] = ["retry", "try", "again", "resume", "continue", "carry"];
+const DISMISS_WORDS: [&str; 3] = ["ok", "close", "dismiss"];
+
+/// Repeats a move after `fault`, which completes "after …", and fails unless it then works.
+pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, fault: &str) -> Verdict {
+    let origin = clean.origin(index);
+    let action = action_of(clean, origin);
+    session.evidence.note(EventKind::Fault, "do it again");
+    session.take.script.rewind(clean.model_calls_before(origin));
+    session.take_effects();
+    if let Some(refusal) = repeat(session, clean, origin, index).await? {
+        let fix = "Put the control back in a `finally`, for every way in which the call or the run can end.";
+        return refusal
+            .recast("verify/stuck", format!("after {fault}, {action} can never be done again"), fix)
+            .certain()
+            .fail();
+    }
+    for later in origin + 1..=index {
+        session.try_to(&clean.moves()[later].action).await?;
+    }
+
+    let short = shortfall(clean, index, &session.world().await?);
+    demand_single(clean, &short, &format!("after {fault}, doing {action} again stores it twice"))?;
+    let effects = &session.take.effects;
+    let failures = effects.failures().join("; ");
+    let (seen, fix) = if effects.replayed > 0 && effects.runs.is_empty() {
+        (
+            "the request key brought back the run that had already ended".into(),
+            "Use a new request key once a run has ended, however it ended.",
+        )
+    } else if !effects.any() {
+        (
+            "nothing was saved and nothing ran".into(),
+            "Clear the busy flag in a `finally`, and mark work as done only once it is.",
+        )
+    } else if !failures.is_empty() {
+        (
+            failures,
+            "Let an operation cope with what an unfinished attempt left behind, such as a lock or a half-made record.",
+        )
+    } else {
+        (
+            "it ran, but to another end".into(),
+            "Mark work as done only once it is, and let a second attempt finish what the first began.",
+        )
+    };
+    let finding = Finding::new("verify/retry-fails", format!("after {fault}, {action} no longer works"), fix);
+    let is_idle = !effects.any();
+    let is_unfinished = !clean.played[index].changes && !did_run(session, clean, index);
+    if !short.missing.is_empty() || is_unfinished {
+        return finding
+            .expected("what the clean run stored")
+            .seen(seen)
+            .certain_if(is_idle)
+            .diff(short.missing)
+            .fail();
+    }
+    // A resumed step may rightly report other numbers, so only the user's data is looked for.
+    for expectation in kept::lasting(clean, index) {
+        let is_data = matches!(&expectation.check, Step::Expect { expect, count, .. } if *count != Some(0) && kept::is_data(clean, index, expect));
+        if is_data && let Some(objection) = session.objection(&kept::loosened(&expectation)).await? {
+            return finding.expected(kept::wanted(&expectation)).seen(objection).fail();
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a record is there twice.
+pub(crate) fn demand_single(clean: &Clean, short: &Shortfall, message: &str) -> Verdict {
+    if short.duplicates.is_empty() {
+        return Ok(());
+    }
+    let fix = "Store a step's result in one save at its end, or give the record a key so that a second attempt replaces the first.";
+    let finding = Finding::new("verify/stored-twice", message, fix).expected("each record once");
+    finding.certain_if(concerns_data(clean, &short.duplicates)).diff(short.duplicates.clone()).fail()
+}
+
+/// Whether the move's run has got as far as it did in the clean run.
+fn did_run(session: &Session, clean: &Clean, index: usize) -> bool {
+    let played = &clean.played[index];
+    if played.is_asking {
+        return session.is_asking();
+    }
+    played.effects.ended.last().is_none_or(|clean_run| {
+        let run = session.last_run(&clean_run.operation);
+        run.is_some_and(|run| run.status == clean_run.status || run.status == RunStatus::Completed)
+    })
+}
+
+/// Tries what a user would, in turn, until something happens. Gives the reason if the action cannot be done.
+async fn repeat(
+    session: &mut Session,
+    clean: &Clean,
+    origin: usize,
+    index: usize,
+) -> Verdict<Option<Finding>> {
+    let action = &clean.moves()[origin].action;
+    let toggles = clean.played[origin].control.checked;
+    // A box that stayed ticked although its save failed has to be unticked first.
+    if toggles.is_some() && session.control_for(action).await?.is_some_and(|now| now.checked != toggles) {
+        session.try_to(action).await?;
+        if shortfall(clean, index, &session.world().await?).missing.is_empty() {
+            return Ok(None);
+        }
+    }
+    let mut refusal = None;
+    if refill(session, clean, origin).await? {
+        refusal = act(session, action).await?;
+    }
+    if !session.take.effects.any()
+        && click_new(session, clean, &RETRY_WORDS).await?
+        && session.take.effects.any()
+    {
+        return Ok(None);
+    }
+    for depth in [Depth::LeadUp, Depth::All] {
+        if !session.take.effects.any() {
+            click_new(session, clean, &DISMISS_WORDS).await?;
+            restore(session, clean, origin, depth).await?;
+            session.take_effects();
+            refusal = act(session, action).await?;
+        }
+    }
+    Ok(refusal)
+}
+
+async fn act(session: &mut Session, action: &Step) -> Verdict<Option<Finding>> {
+    let refusal = session.attempt(action, &[], None).await?.err();
+    session.settle().await?;
+    Ok(refusal)
+}
+
+/// Makes the fields hold what they held before the move, and says whether all of them are there.
+pub(crate) async fn refill(session: &mut Session, clean: &Clean, index: usize) -> Verdict<bool> {
+    let earlier = &clean.before(index).controls;
+    let mut done = Vec::new();
+    for filled in (1..index).rev() {
+        let field = &clean.played[filled].control;
+        let wanted = earlier
+            .iter()
+            .find(|control| control.is_field && control.name == field.name && control.role == field.role);
+        let (action, wanted) = match (&clean.moves()[filled].action, wanted) {
+            (Step::Fill { fill, .. }, Some(wanted)) => {
+                (Step::Fill { fill: fill.clone(), with: wanted.value.clone() }, wanted)
+            }
+            (Step::Select { select, .. }, Some(wanted)) => {
+                (Step::Select { select: select.clone(), with: wanted.value.clone() }, wanted)
+            }
+            _ => continue,
+        };
+        if wanted.value.is_empty() || done.contains(&&field.name) {
+            continue;
+        }
+        done.push(&field.name);
+        match session.control_for(&action).await? {
+            Some(now) if now.value != wanted.value => drop(session.try_to(&action).await?),
+            Some(_) => {}
+            None => return Ok(false),
+        }
+    }
+    session.take_effects();
+    Ok(true)
+}
+
+/// Clicks a button with one of these words that the clean run never had, and says whether there was one.
+async fn click_new(session: &mut Session, clean: &Clean, words: &[&str]) -> Verdict<bool> {
+    let is_known = |control: &Control| {
+        clean.played.iter().flat_map(|played| &played.controls).any(|known| known.name == control.name)
+    };
+    let controls = session.controls().await?;
+    let offered = controls
+        .into_iter()
+        .find(|control| !control.is_field && has_word(&control.name, words) && !is_known(control));
+    match offered.and_then(|control| control.target) {
+        Some(click) => session.try_to(&Step::Click { click, repeats: false }).await,
+        None => Ok(false),
+    }
+}

@@ -1,0 +1,191 @@
+//! What must still hold after reopening.
+
+use opkit_sdk_schema::{ControlState, Step};
+
+use super::{DESTRUCTIVE, has_word};
+use crate::clean::Clean;
+use crate::finding::{Finding, Verdict};
+use crate::plot::{Expectation, describe};
+use crate::stage::{Control, Session};
+use crate::world::{mentions, texts};
+
+const MOST_REVEALS: usize = 8;
+
+/// Whether what is typed into the field narrows what is shown, and is no data.
+fn is_search(field: &Control) -> bool {
+    field.role == "searchbox" || has_word(&field.name, &["search", "filter", "find"])
+}
+
+fn move_of(clean: &Clean, expectation: &Expectation) -> usize {
+    clean.moves().iter().position(|this| this.expectations.contains(expectation)).unwrap_or_default()
+}
+
+/// Whether the text was typed, came from the model or is stored, by the end of a move.
+pub(crate) fn is_data(clean: &Clean, upto: usize, text: &str) -> bool {
+    let world = &clean.played[upto].world;
+    let typed = (0..=upto).filter(|&index| !is_search(&clean.played[index].control));
+    let mut typed = typed.filter_map(|index| clean.moves()[index].typed());
+    let mut replies =
+        clean.exchanges[..clean.model_calls_before(upto + 1)].iter().flat_map(|e| texts(&e.parsed()));
+    let is_within = |reply: &String| clean.data.contains(reply) && mentions(text, reply);
+    typed.any(|typed| mentions(typed, text) || mentions(text, typed) && world.holds(typed))
+        || replies.any(|reply| mentions(&reply, text) || is_within(&reply))
+        || world.has_value(text)
+}
+
+/// The expectations that a reopened view owes its user after a move, where the author has not said.
+pub(crate) fn derived(clean: &Clean, upto: usize) -> Vec<Expectation> {
+    let is_kept = |expectation: &&Expectation| {
+        let index = move_of(clean, expectation);
+        let played = &clean.played[index];
+        match &expectation.check {
+            Step::Expect { expect, count: Some(0), .. } => {
+                let removes = played.effects.any() || has_word(&played.control.name, &["delete", "remove"]);
+                removes && clean.before(index).page.shows(expect)
+            }
+            Step::Expect { expect, .. } => is_data(clean, upto, expect),
+            Step::Control { .. } => played.effects.any(),
+            Step::State { .. } => true,
+            _ => false,
+        }
+    };
+    clean.played[upto].holding.iter().filter(is_kept).cloned().collect()
+}
+
+/// The move's own expectations of the page that still held once it had settled.
+pub(crate) fn lasting(clean: &Clean, index: usize) -> Vec<Expectation> {
+    let is_own = |e: &&Expectation| clean.moves()[index].expectations.contains(e);
+    let is_on_page = |e: &&Expectation| matches!(e.check, Step::Expect { .. } | Step::Control { .. });
+    clean.played[index].holding.iter().filter(is_own).filter(is_on_page).cloned().collect()
+}
+
+/// The expectation without an exact count, which a field's value or a filter may have been part of.
+pub(crate) fn loosened(expectation: &Expectation) -> Step {
+    match expectation.check.clone() {
+        Step::Expect { expect, within, count } => {
+            Step::Expect { expect, within, count: count.filter(|n| *n == 0) }
+        }
+        other => other,
+    }
+}
+
+/// Fails unless the view, just reopened after a move, has what it should have kept.
+pub(crate) async fn demand(session: &mut Session, clean: &Clean, upto: usize) -> Verdict {
+    let failure = match clean.plot.kept_moves() {
+        Some(moves) if upto == clean.last() => written(session, &moves).await?,
+        None if session.app.has_effects() => {
+            unmet(session, clean, upto, derived(clean, upto)).await?.into_iter().next().map(|(expectation, objection)| {
+                let is_stored = matches!(&expectation.check, Step::Expect { expect, .. } if clean.played[upto].world.holds(expect));
+                (session.unmet(&expectation, &objection), is_stored)
+            })
+        }
+        _ => None,
+    };
+    let Some((finding, is_stored)) = failure else { return Ok(()) };
+    let fix = if is_stored {
+        "It is stored, so draw it from `load()` when the page opens. If it is not meant to show then, list what is in the scenario's `kept`."
+    } else {
+        "Save the change, and draw the page from `load()` when it opens. If it is not meant to last, list what is in the scenario's `kept`."
+    };
+    let wanted = finding.expected.clone().unwrap_or_else(|| finding.message.clone());
+    finding
+        .recast(
+            "verify/not-kept",
+            format!("reopening the app loses {wanted}").replace("loses no ", "brings back "),
+            fix,
+        )
+        .fail()
+}
+
+async fn written(session: &mut Session, moves: &[crate::plot::Move]) -> Verdict<Option<(Finding, bool)>> {
+    let play = async {
+        session.watch(&moves[0].expectations);
+        session.settle_for(0.0).await?;
+        session.check(&moves[0]).await?;
+        for this in &moves[1..] {
+            session.play(this, None).await?;
+        }
+        Ok(())
+    };
+    Ok(crate::finding::failure_of(play.await)?.map(|finding| (finding, false)))
+}
+
+/// The expectations that hold nowhere that the user would look, each with the first reason why not.
+pub(crate) async fn unmet(
+    session: &mut Session,
+    clean: &Clean,
+    upto: usize,
+    expectations: Vec<Expectation>,
+) -> Verdict<Vec<(Expectation, String)>> {
+    let mut open: Vec<_> = expectations.into_iter().map(|expectation| (expectation, String::new())).collect();
+    strike(session, &mut open).await?;
+    for index in (1..=upto).filter(|&index| navigates(clean, index)) {
+        if !open.is_empty() && session.try_to(&clean.moves()[index].action).await? {
+            strike(session, &mut open).await?;
+        }
+    }
+    let is_hidden = |(expectation, _): &(Expectation, String)| matches!(&expectation.check, Step::Expect { expect, count, .. } if *count != Some(0) && clean.played[upto].world.holds(expect));
+    if open.iter().any(is_hidden) {
+        let controls = session.controls().await?.into_iter().filter(|control| reveals(clean, control));
+        for click in controls.filter_map(|control| control.target).take(MOST_REVEALS) {
+            if open.iter().any(is_hidden) && session.try_to(&Step::Click { click, repeats: false }).await? {
+                strike(session, &mut open).await?;
+            }
+        }
+    }
+    // Whether a button is enabled may hang on what is in the fields, which nobody expects to be kept.
+    let hangs_on_fields = |(expectation, _): &(Expectation, String)| {
+        matches!(expectation.check, Step::Control { is: ControlState::Enabled | ControlState::Disabled, .. })
+    };
+    if !open.is_empty() && open.iter().all(hangs_on_fields) {
+        for index in (1..=upto)
+            .filter(|&index| clean.played[index].is_harmless() && clean.played[index].control.is_field)
+        {
+            session.try_to(&clean.moves()[index].action).await?;
+        }
+        strike(session, &mut open).await?;
+    }
+    Ok(open)
+}
+
+/// Takes out the expectations that hold now.
+async fn strike(session: &mut Session, open: &mut Vec<(Expectation, String)>) -> Verdict {
+    for (expectation, first) in std::mem::take(open) {
+        if let Some(objection) = session.objection(&loosened(&expectation)).await? {
+            open.push((expectation, if first.is_empty() { objection } else { first }));
+        }
+    }
+    Ok(())
+}
+
+/// Whether the move only changes what is shown. A control in a record's row may be one that fails to save.
+pub(crate) fn navigates(clean: &Clean, index: usize) -> bool {
+    let (this, played) = (&clean.moves()[index], &clean.played[index]);
+    let control = &played.control;
+    let is_in_record = clean.data.iter().any(|text| mentions(&control.row, text));
+    played.is_harmless()
+        && match this.action {
+            Step::Fill { .. } => is_search(control),
+            Step::Select { .. } => !is_in_record,
+            Step::Click { .. } => {
+                !has_word(&control.name, &DESTRUCTIVE) && (!is_in_record || reveals(clean, control))
+            }
+            _ => false,
+        }
+}
+
+/// Whether the control opens a tab, a section or a record.
+fn reveals(clean: &Clean, control: &Control) -> bool {
+    let opens = ["open", "view", "show", "edit", "detail", "expand", "more", "history"];
+    let first_word = control.name.split(' ').next().unwrap_or_default();
+    let is_title = clean.data.iter().any(|text| control.name.starts_with(text.as_str()));
+    control.role == "tab"
+        || matches!(control.role.as_str(), "button" | "link" | "option" | "treeitem" | "")
+            && !control.disabled
+            && (is_title || has_word(first_word, &opens))
+}
+
+/// An expectation in words, for a message.
+pub(crate) fn wanted(expectation: &Expectation) -> String {
+    describe(&expectation.check)
+}

@@ -1,0 +1,66 @@
+//! Whether a page has told its user something new.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::plot::quote;
+
+/// What a page prints when it draws a value that is not there.
+static HOLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\b(null|undefined|NaN|None)\b|\[object Object\]").expect("the pattern is valid")
+});
+
+/// A line without its numbers, holes and punctuation.
+fn gist(line: &str) -> String {
+    let line = HOLE.replace_all(line, " ");
+    let words = line
+        .split(|letter: char| letter.is_ascii() && !letter.is_ascii_alphabetic() || letter.is_whitespace());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Lines that say nothing new.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Known(BTreeSet<String>);
+
+impl Known {
+    pub fn new<'l>(lines: impl IntoIterator<Item = &'l String>) -> Self {
+        Self(lines.into_iter().map(|line| gist(line)).collect())
+    }
+
+    pub fn is_news(&self, line: &str) -> bool {
+        let said = gist(line);
+        // "Summary: null" is "Summary: …" with a hole in it.
+        let is_holed = || {
+            HOLE.is_match(line)
+                && self.0.iter().any(|known| known.starts_with(&said) || known.ends_with(&said))
+        };
+        !said.is_empty() && !self.0.contains(&said) && !is_holed()
+    }
+
+    pub fn news<'l>(&self, lines: impl IntoIterator<Item = &'l String>) -> Vec<&'l str> {
+        lines.into_iter().map(String::as_str).filter(|line| self.is_news(line)).collect()
+    }
+}
+
+/// A few lines, quoted, for a message.
+pub(crate) fn listed<'l>(lines: impl IntoIterator<Item = &'l str>) -> String {
+    lines.into_iter().take(3).map(quote).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_words_are_news() {
+        let known = Known::new(&["3 notes", "Summary: Two trips."].map(String::from));
+        for old in ["12 notes", "Summary: null", "undefined", "[object Object]", "-"] {
+            assert!(!known.is_news(old), "{old}");
+        }
+        for new in ["The model failed.", "Summary: unavailable", "Error: undefined", "⚠"] {
+            assert!(known.is_news(new), "{new}");
+        }
+    }
+}

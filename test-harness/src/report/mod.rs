@@ -1,0 +1,100 @@
+//! What a verification found. The terminal, JSON, JUnit and HTML are views of this.
+
+mod explain;
+mod folder;
+mod junit;
+mod trace;
+
+use std::time::Duration;
+
+use opkit_sdk_schema::{Diagnostic, has_errors};
+use serde::Serialize;
+
+pub(crate) use explain::{Explained, explain, group};
+pub use trace::{EventKind, RunLog, Screenshot, Trace, TraceEvent};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Passed,
+    Failed,
+    Skipped,
+    /// It failed, and a person has waived that.
+    Allowed,
+    /// It could not be played as planned.
+    Error,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CaseResult {
+    pub id: String,
+    pub suite: String,
+    pub status: Status,
+    pub duration_ms: u64,
+    pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    /// Why it was skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Kept for a case with diagnostics.
+    #[serde(skip)]
+    pub trace: Option<Trace>,
+    /// For each diagnostic, what it has in common with others of the same cause.
+    #[serde(skip)]
+    pub(crate) causes: Vec<String>,
+}
+
+impl CaseResult {
+    pub(crate) fn new(id: String, status: Status) -> Self {
+        let suite = id.split('/').next().unwrap_or_default().to_owned();
+        let (diagnostics, causes) = Default::default();
+        Self {
+            id,
+            suite,
+            status,
+            duration_ms: 0,
+            diagnostics,
+            scenario: None,
+            reason: None,
+            trace: None,
+            causes,
+        }
+    }
+
+    pub(crate) fn skipped(id: String, reason: &str) -> Self {
+        Self { reason: Some(reason.to_owned()), ..Self::new(id, Status::Skipped) }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, Status::Failed | Status::Error)
+    }
+}
+
+/// What no scenario reached.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Coverage {
+    pub unreached_operations: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    pub digest: String,
+    /// One for each cause, however many cases it fails.
+    pub diagnostics: Vec<Diagnostic>,
+    pub cases: Vec<CaseResult>,
+    pub coverage: Coverage,
+    /// Whether every case was asked for, as a pass must be to count for `register`.
+    pub is_complete: bool,
+    pub duration: Duration,
+}
+
+impl Report {
+    pub fn ok(&self) -> bool {
+        !has_errors(&self.diagnostics)
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.cases.iter().filter(|case| case.status == status).count()
+    }
+}

@@ -1,0 +1,227 @@
+//! An action done twice by accident must count once, and done twice on purpose must count twice.
+
+use opkit_sdk_schema::Step;
+
+use super::{Case, Material};
+use crate::clean::Clean;
+use crate::finding::{Finding, Stop, Verdict, failure_of};
+use crate::judge::lines::{Known, listed};
+use crate::judge::{action_of, again, concerns_data, has_word, shortfall, varied};
+use crate::report::EventKind;
+use crate::stage::{Boundary, Effects, Hold, MOMENT, Session};
+
+const SUITE: &str = "duplicate-click";
+
+/// Nobody clicks on purpose on a button that has turned into one of these.
+const OPPOSITES: [&str; 5] = ["cancel", "stop", "abort", "pause", "undo"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Twice {
+    /// An impatient second click, or key press, while something is held.
+    Held(Hold),
+    /// A double click at one point, with replies as fast as they come.
+    Double,
+    /// Enter twice in the field, in place of the click.
+    Enter,
+}
+
+pub(super) fn cases(material: &Material) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (clean, index) in material.effectful().filter(|(clean, index)| clean.moves()[*index].is_gesture()) {
+        let (this, played) = (&clean.moves()[index], &clean.played[index]);
+        if adds_a_record(clean, index) || this.repeats() && played.changes {
+            cases.push(Case::at(SUITE, clean, index, "later", async move |session, clean| {
+                later(session, clean, index).await
+            }));
+        }
+        // Ticking a box twice unticks it, whether or not the scenario says so.
+        if this.repeats()
+            || played.control.checked.is_some() && !matches!(played.control.role.as_str(), "tab" | "option")
+        {
+            let skip = async |_: &mut Session, _: &Clean| {
+                Err(Stop::skipped("doing it twice is meant to count twice"))
+            };
+            cases.push(Case::at(SUITE, clean, index, "held", skip));
+            continue;
+        }
+        let is_click = matches!(this.action, Step::Click { .. });
+        let variants = [
+            ("held", Some(Twice::Held(Hold::Reply(1))).filter(|_| !played.effects.calls.is_empty())),
+            ("run-held", clean.midst(index).map(|boundary| Twice::Held(Hold::Runs(boundary)))),
+            ("double", is_click.then_some(Twice::Double)),
+            ("enter", (is_click && follows_single_line(clean, index)).then_some(Twice::Enter)),
+        ];
+        for (name, twice) in variants.into_iter().filter_map(|(name, twice)| Some((name, twice?))) {
+            cases.push(Case::at(SUITE, clean, index, name, async move |session, clean| {
+                play(session, clean, index, twice).await
+            }));
+        }
+    }
+    cases
+}
+
+fn follows_single_line(clean: &Clean, index: usize) -> bool {
+    clean.moves()[index - 1].typed().is_some()
+        && !matches!(clean.before(index).control.kind.as_str(), "textarea" | "")
+}
+
+fn enter() -> Step {
+    Step::Press { press: "Enter".into(), repeats: false }
+}
+
+async fn play(session: &mut Session, clean: &Clean, index: usize, twice: Twice) -> Verdict {
+    let Some(failure) = failure_of(do_twice(session, clean, index, twice).await)? else { return Ok(()) };
+    let once = async |session: &mut Session| {
+        clean.play_before(session, index).await?;
+        session
+            .try_to(&if twice == Twice::Enter { enter() } else { clean.moves()[index].action.clone() })
+            .await?;
+        judge(session, clean, index, "", &Effects::default()).await
+    };
+    match session.experiment(once).await? {
+        Some(_) if twice == Twice::Enter => Err(Stop::skipped("Enter does something else than the click")),
+        Some(_) => Err(Stop::skipped("the step does not store the same each time")),
+        None => failure.fail(),
+    }
+}
+
+async fn do_twice(session: &mut Session, clean: &Clean, index: usize, twice: Twice) -> Verdict {
+    clean.play_before(session, index).await?;
+    let mut this = clean.moves()[index].clone();
+    let hold = match twice {
+        Twice::Held(hold) => hold,
+        Twice::Double => Hold::Runs(Boundary::Model),
+        Twice::Enter => {
+            this.action = enter();
+            Hold::Reply(1)
+        }
+    };
+    let acted = session.insist(&this, Some(hold)).await?;
+    session.settle_for(MOMENT).await?;
+    if twice != Twice::Double && !session.has_held() {
+        // The step's first call comes only after a delay.
+        session.settle().await?;
+        if twice == Twice::Enter && !session.has_held() {
+            return Err(Stop::skipped("Enter does not submit"));
+        }
+        session.demand_held()?;
+    }
+    match (twice, acted.point) {
+        (Twice::Double, Some(point)) => session.finish_double_click(point).await?,
+        (_, Some(_)) => {
+            let is_same = |name: &str| name == acted.control.name || !has_word(name, &OPPOSITES);
+            session.click_again(|control| is_same(&control.name)).await?;
+        }
+        (_, None) => drop(session.attempt(&this.action, &[], None).await?),
+    }
+    session.settle_for(MOMENT).await?;
+    let while_held = session.take.effects.clone();
+    session.evidence.note(EventKind::Fault, "let everything go on");
+    session.release();
+    session.settle().await?;
+    let how = match twice {
+        Twice::Double => format!("a double {}", action_of(clean, index).replacen("click", "click on", 1)),
+        Twice::Enter => format!("pressing Enter twice instead of {}", action_of(clean, index)),
+        Twice::Held(_) => format!("doing {} twice while the first is pending", action_of(clean, index)),
+    };
+    judge(session, clean, index, &how, &while_held).await
+}
+
+async fn judge(session: &Session, clean: &Clean, index: usize, how: &str, while_held: &Effects) -> Verdict {
+    let fix = "Ignore the action while it is pending, and ignore a click whose `event.detail` is above 1; the SDK's `action` does both. \
+               If twice is meant to count twice, mark the step `\"repeats\": true`.";
+    let finding = |what: &str| Finding::new("verify/counts-twice", format!("{how} {what}"), fix);
+    let (effects, once) = (&session.take.effects, &clean.played[index].effects);
+    let world = session.world().await?;
+    let diff = clean.shape_after(index).diff(&clean.mask.shape(&world));
+    if effects.model_calls > once.model_calls {
+        let seen = format!("{} calls of the model", effects.model_calls);
+        return finding("calls the model twice")
+            .expected(format!("{}, as after doing it once", once.model_calls))
+            .seen(seen)
+            .diff(diff)
+            .certain()
+            .fail();
+    }
+    if !diff.is_empty() {
+        let duplicates = shortfall(clean, index, &world).duplicates;
+        let is_loss =
+            !clean.played[index].world.lost(&world, &clean.played[index].world, &clean.data).is_empty();
+        let what =
+            if duplicates.is_empty() { "leaves other data than doing it once" } else { "stores it twice" };
+        let is_certain = concerns_data(clean, &duplicates)
+            || is_loss && clean.deletes(index) && concerns_data(clean, &diff);
+        return finding(what)
+            .expected("the same state as after doing it once")
+            .certain_if(is_certain)
+            .diff(diff)
+            .fail();
+    }
+    let failures = effects.failures();
+    let has_failed_early = while_held.failures().len() > once.failures().len();
+    let excused = while_held.lines.iter().filter(|_| !has_failed_early);
+    let news = Known::new(clean.lines.iter().chain(excused)).news(&effects.lines);
+    if failures.len() > once.failures().len() && !news.is_empty() {
+        return finding("shows an error for an action that worked")
+            .seen(format!("{}, after {}", listed(news), failures.join("; ")))
+            .fail();
+    }
+    if session.is_asking() && effects.runs.len() > once.runs.len() && effects.ended.len() <= once.ended.len()
+    {
+        return finding("starts two runs, which both ask").fail();
+    }
+    Ok(())
+}
+
+fn adds_a_record(clean: &Clean, index: usize) -> bool {
+    let played = &clean.played[index];
+    let is_stored = |text: &str| played.world.holds(text) && !clean.before(index).world.holds(text);
+    clean.shape_before(index).is_outgrown_by(&clean.shape_after(index))
+        && played.effects.interventions == 0
+        && clean.typed_for(index).any(is_stored)
+}
+
+/// The same action once more, long after the first has ended. A guard must not swallow it without a word.
+async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
+    let action = &clean.moves()[index].action;
+    clean.play_before(session, index + 1).await?;
+    session.evidence.note(EventKind::Fault, "do the same again, later");
+    session.take.script.rewind(clean.model_calls_before(index));
+    let is_swallowed = |session: &Session| {
+        !session.take.effects.any() && Known::new(&clean.lines).news(&session.take.effects.lines).is_empty()
+    };
+    if !again::refill(session, clean, index).await? || !session.try_to(action).await? {
+        return Err(Stop::skipped("the step cannot simply be repeated"));
+    }
+    if !is_swallowed(session) {
+        return Ok(());
+    }
+    let message = format!("doing {} again later is swallowed without a word", action_of(clean, index));
+    if session.take.effects.replayed > 0 {
+        let fix =
+            "Make a new request key for each deliberate action, and keep it only until its run has ended.";
+        let seen = "the request key brought back the first run, so nothing ran";
+        return Finding::new("verify/repeat-swallowed", message, fix).seen(seen).fail();
+    }
+    // Refusing the very same text may be the app's rule, as with tags. Refusing any text is not.
+    let mut has_varied = false;
+    for earlier in
+        clean.lead_up(index).filter(|&earlier| varied(clean, earlier) != clean.moves()[earlier].action)
+    {
+        has_varied |= session.try_to(&varied(clean, earlier)).await?;
+    }
+    session.take_effects();
+    let is_deaf = session.try_to(action).await? && !session.take.effects.any();
+    let fix = "Lift the guard once the first has ended. If the same text is refused on purpose, say so on the page.";
+    let finding =
+        Finding::new("verify/repeat-swallowed", message, fix).seen("nothing was saved and nothing ran");
+    match (has_varied, is_deaf) {
+        (true, true) => finding.certain().fail(),
+        (false, true) if clean.moves()[index].repeats() && clean.lead_up(index).is_empty() => finding.fail(),
+        (true, false) => {
+            session.evidence.warnings.push(finding.warning());
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,159 @@
+//! Each call of the model fails in each way that real ones do, and then works again.
+
+use opkit_sdk_schema::Step;
+
+use super::{Case, Material, sample};
+use crate::clean::Clean;
+use crate::finding::{Finding, Verdict};
+use crate::judge::lines::{Known, listed};
+use crate::judge::{action_of, again, demand_no_loss};
+use crate::plot::quote;
+use crate::provider::Failure;
+use crate::report::EventKind;
+use crate::stage::{Boundary, Hold, Line, LineKind, Session, WHILE};
+use crate::world::{World, mentions, overwritten, texts};
+
+pub(super) fn cases(material: &Material) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (clean, index) in material.effectful() {
+        let exchanges = &clean.played[index].effects.exchanges;
+        for call in sample(exchanges.len()) {
+            let is_json = !exchanges[call - 1].parsed().is_string();
+            for failure in Failure::ALL.into_iter().filter(|failure| is_json || *failure != Failure::Prose) {
+                let name = if call == 1 {
+                    failure.name().to_owned()
+                } else {
+                    format!("call-{call}/{}", failure.name())
+                };
+                cases.push(Case::at("model-failure", clean, index, &name, async move |session, clean| {
+                    play(session, clean, index, call, failure).await
+                }));
+            }
+        }
+    }
+    cases
+}
+
+async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, failure: Failure) -> Verdict {
+    clean.play_before(session, index).await?;
+    session.play_to(&clean.moves()[index], Hold::Run(Boundary::Model, call)).await?;
+    session.settle_for(WHILE).await?;
+    let known = Known::new(clean.lines.iter().chain(&session.take_effects().lines));
+    let held = session.world().await?;
+    session.evidence.note(EventKind::Fault, format!("fail it with {}", in_words(failure)));
+    session.take.model_failure = Some(failure);
+    session.release();
+    session.settle().await?;
+    session.take.model_failure = None;
+
+    let action = action_of(clean, index);
+    let origin = clean.origin(index);
+    let (before, after) = (&clean.before(origin).world, &clean.played[index].world);
+    let fix = "Change the stored data only after the model has answered.";
+    let loss = Finding::new(
+        "verify/failure-loses-data",
+        format!("when the model fails, {action} loses earlier data"),
+        fix,
+    );
+    let now = demand_no_loss(session, clean, [before, after], loss).await?;
+    demand_no_answer_stored(clean, index, call, &held, &now)?;
+
+    let is_agent = matches!(clean.moves()[index].action, Step::Run { .. });
+    if !is_agent && known.news(&session.take.effects.lines).is_empty() {
+        let fix = "When the run's `status` is `failed`, show its `error`. In Python, let `LLMError` end the operation instead of catching it.";
+        let ended = session
+            .take
+            .effects
+            .ended
+            .last()
+            .map(|run| format!("; the run is {}", run.status))
+            .unwrap_or_default();
+        let finding = Finding::new(
+            "verify/failure-not-shown",
+            format!("when the model fails, {action} tells the user nothing"),
+            fix,
+        );
+        return finding
+            .expected("a line on the page that says so")
+            .seen(format!("no new line at any moment{ended}"))
+            .fail();
+    }
+    let was_typed = |text: &&str| clean.before(origin).page.has_in_field(text);
+    if let Some(text) = clean
+        .typed_for(index)
+        .filter(was_typed)
+        .find(|text| !session.take.page.shows(text) && !now.holds(text))
+    {
+        let message = format!("when the model fails, {action} throws away what the user typed");
+        let finding = Finding::new(
+            "verify/typed-text-lost",
+            message,
+            "Clear the field only once the run has completed.",
+        );
+        return finding.expected(format!("{} in its field, or stored", quote(text))).fail();
+    }
+
+    let alerts: Vec<Line> =
+        session.take.page.lines.iter().filter(|line| known.is_news(&line.text)).cloned().collect();
+    if session.is_asking() {
+        // The operation asks what to do now, which is more than a scenario can answer.
+        return Ok(());
+    }
+    again::demand(session, clean, index, "a failure of the model").await?;
+    demand_alert_gone(session, &alerts, &action)
+}
+
+fn in_words(failure: Failure) -> &'static str {
+    match failure {
+        Failure::ServerError => "status 500",
+        Failure::RateLimit => "a lasting status 429",
+        Failure::Silence => "silence until the deadline",
+        Failure::CutStream => "a stream that is cut off",
+        Failure::LengthStop => "a reply that stops at the length limit",
+        Failure::Empty => "an empty reply",
+        Failure::Prose => "prose in place of JSON",
+    }
+}
+
+/// The places where the clean reply landed must be as they were.
+fn demand_no_answer_stored(clean: &Clean, index: usize, call: usize, held: &World, now: &World) -> Verdict {
+    let reply = texts(&clean.played[index].effects.exchanges[call - 1].parsed());
+    let is_reply = |stored: &str| {
+        let stored = serde_json::from_str::<String>(stored).unwrap_or_default();
+        let is_part = |text: &String| mentions(&stored, text) || stored.len() >= 8 && mentions(text, &stored);
+        !stored.is_empty() && reply.iter().filter(|text| !text.trim().is_empty()).any(is_part)
+    };
+    let [held, now] = [held, now].map(|world| clean.mask.shape(world));
+    let before = clean.shape_before(clean.origin(index));
+    let changes = overwritten(&now, &before, &held, &clean.shape_after(index), is_reply);
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let fix = "Let `LLMError`, or a reply that does not parse, end the operation, and store an answer only when there is one.";
+    let message = format!(
+        "when the model fails, {} changes the place where its answer is kept",
+        action_of(clean, index)
+    );
+    Finding::new("verify/failure-stored", message, fix)
+        .expected("that place as it was before")
+        .diff(changes)
+        .fail()
+}
+
+/// A history may go on telling of the failure; an alert may not.
+fn demand_alert_gone(session: &Session, alerts: &[Line], action: &str) -> Verdict {
+    let left: Vec<_> = alerts.iter().filter(|alert| session.take.page.lines.contains(alert)).collect();
+    let has_history = left.iter().any(|line| line.kind == LineKind::Record);
+    let nothing_went = left.len() == alerts.len() && !has_history;
+    let is_stale = |line: &&&Line| {
+        line.kind == LineKind::Alert && !has_history || line.kind == LineKind::Plain && nothing_went
+    };
+    let stale: Vec<_> = left.iter().filter(is_stale).map(|line| line.text.as_str()).collect();
+    if stale.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the model's failure is still shown after {action} has worked");
+    Finding::new("verify/stale-alert", message, "Clear the error when the action starts again.")
+        .seen(listed(stale))
+        .fail()
+}

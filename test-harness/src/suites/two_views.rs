@@ -1,0 +1,246 @@
+//! A second view acts while the first one's step is held. Neither may silently undo the other.
+
+use std::rc::Rc;
+
+use opkit_sdk_schema::{Scenario, Step};
+
+use super::{Case, Material};
+use crate::clean::Clean;
+use crate::finding::{Finding, Stop, Verdict};
+use crate::judge::lines::Known;
+use crate::judge::{Depth, action_of, concerns_data, has_word, restore, varied};
+use crate::report::EventKind;
+use crate::stage::{Boundary, Control, Effects, Hold, Session};
+use crate::world::{Facts, Mask};
+
+const FIRST: usize = 0;
+const SECOND: usize = 1;
+
+/// What the second view does.
+#[derive(Clone)]
+enum Intruder {
+    /// A scenario's actions, with other text, up to this move.
+    Plays(Rc<Clean>, usize),
+    /// It deletes the first record that it can.
+    Deletes,
+}
+
+pub(super) fn cases(material: &Material) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (clean, index) in material.effectful().filter(|(clean, index)| clean.played[*index].changes) {
+        let Some(hold) = hold_for(clean, index) else { continue };
+        let can_delete = clean.before(index).controls.iter().any(is_delete) && !clean.deletes(index);
+        let intruders = partner(material, clean).into_iter().chain(can_delete.then_some(Intruder::Deletes));
+        for intruder in intruders {
+            let name = match &intruder {
+                Intruder::Plays(other, _) => format!("with-{}", other.plot.name),
+                Intruder::Deletes => "delete".into(),
+            };
+            cases.push(Case::at("two-views", clean, index, &name, async move |session, clean| {
+                Race::new(clean, index, &intruder).play(session, hold).await
+            }));
+        }
+    }
+    cases
+}
+
+/// Between the step's reading of the state and its writing.
+fn hold_for(clean: &Clean, index: usize) -> Option<Hold> {
+    let effects = &clean.played[index].effects;
+    let in_run =
+        [Boundary::Model, Boundary::Saving].into_iter().find(|boundary| effects.count(*boundary) > 0);
+    let in_page = effects.calls.iter().position(|method| method == "save").map(|nth| Hold::Call(nth + 1));
+    in_run
+        .map(|boundary| Hold::Run(boundary, 1))
+        .or(in_page)
+        .or(clean.midst(index).map(|boundary| Hold::Run(boundary, 1)))
+}
+
+/// Another scenario if possible, and one that stores typed text if possible.
+fn partner(material: &Material, clean: &Rc<Clean>) -> Option<Intruder> {
+    let stores_text = |other: &Clean, index: usize| {
+        other.typed_for(index).any(|text| other.played[index].world.holds(text))
+    };
+    let moves = material.effectful().filter(|(other, index)| other.played[*index].changes);
+    let rank = |(other, index): &(&Rc<Clean>, usize)| {
+        let is_own = Rc::ptr_eq(other, clean);
+        (!stores_text(other, *index), !is_own && other.plot.scenario.start.is_some(), is_own)
+    };
+    moves.min_by_key(rank).map(|(other, index)| Intruder::Plays(other.clone(), index))
+}
+
+fn is_delete(control: &Control) -> bool {
+    !control.is_field && !control.disabled && has_word(&control.name, &["delete", "remove"])
+}
+
+struct Race<'r> {
+    clean: &'r Clean,
+    index: usize,
+    intruder: &'r Intruder,
+    scenario: Scenario,
+    mask: Mask,
+}
+
+impl<'r> Race<'r> {
+    fn new(clean: &'r Clean, index: usize, intruder: &'r Intruder) -> Self {
+        let mut race =
+            Self { clean, index, intruder, scenario: clean.plot.scenario.clone(), mask: clean.mask.clone() };
+        if let Intruder::Plays(other, _) = intruder {
+            race.mask = race.mask.merged(&other.mask);
+            if race.scenario.project.is_empty()
+                && clean.played.iter().all(|played| played.effects.runs.is_empty())
+            {
+                race.scenario.project = other.plot.scenario.project.clone();
+            }
+        }
+        race
+    }
+
+    async fn facts(&self, session: &Session) -> Verdict<Facts> {
+        Ok(self.mask.shape(&session.world().await?).facts())
+    }
+
+    /// Does what the second view does, in the tab in front, and gives its effects.
+    async fn intrude(&self, session: &mut Session) -> Verdict<Effects> {
+        session.take_effects();
+        match self.intruder {
+            Intruder::Plays(other, last) => {
+                let own = std::mem::replace(&mut session.take.script, other.script());
+                for index in (1..=*last).filter(|&index| {
+                    !matches!(other.moves()[index].action, Step::Reopen { .. } | Step::Restart { .. })
+                }) {
+                    session.try_to(&varied(other, index)).await?;
+                }
+                session.take.script = own;
+            }
+            Intruder::Deletes => {
+                restore(session, self.clean, self.index, Depth::All).await?;
+                let before = session.controls().await?;
+                click(session, before.iter().find(|control| is_delete(control))).await?;
+                if session.take.effects.saves.is_empty() {
+                    let confirms = |control: &&Control| {
+                        has_word(&control.name, &["delete", "remove", "yes", "ok", "confirm"])
+                            && before.iter().all(|old| old.target != control.target)
+                    };
+                    let now = session.controls().await?;
+                    click(session, now.iter().find(confirms)).await?;
+                }
+            }
+        }
+        Ok(session.take_effects())
+    }
+
+    async fn play(&self, session: &mut Session, hold: Hold) -> Verdict {
+        let (clean, index) = (self.clean, self.index);
+        session.begin(&self.scenario, clean.script()).await?;
+        session.switch_to(SECOND).await?;
+        session.evidence.note(EventKind::Fault, "in a second view:");
+        session.reopen().await?;
+        session.switch_to(FIRST).await?;
+        session.evidence.note(EventKind::Fault, "in the first view:");
+        clean.play(session, 0..index).await?;
+        session.play_to(&clean.moves()[index], hold).await?;
+        let while_held = session.take_effects().lines;
+
+        session.switch_to(SECOND).await?;
+        session.settle().await?;
+        let start = self.facts(session).await?;
+        session.evidence.note(EventKind::Fault, "meanwhile, in the second view:");
+        let second = self.intrude(session).await?;
+        let between = self.facts(session).await?;
+        if !second.any() && second.refusals.is_empty() {
+            return Err(Stop::skipped("the second view is locked out, or has nothing to act on"));
+        }
+        session.switch_to(FIRST).await?;
+        session.evidence.note(EventKind::Fault, "let the first view's step go on");
+        session.release();
+        session.settle().await?;
+        let first = session.take_effects();
+        let end = self.facts(session).await?;
+
+        let (before, after) = (
+            self.mask.shape(&clean.before(index).world).facts(),
+            self.mask.shape(&clean.played[index].world).facts(),
+        );
+        let both = between.plus(&after.without(&start)).without(&before.without(&after));
+        let is_plain = matches!(self.intruder, Intruder::Deletes) || start.without(&between).is_empty();
+        if end == both && is_plain && second.failures().is_empty() {
+            return Ok(());
+        }
+        session.seal_evidence().await;
+        let serial = self.in_turn(session).await?;
+        let known = Known::new(clean.lines.iter().chain(&while_held).chain(&serial.lines));
+        let mut owed = serial.second_first.shared_with(&serial.first_first);
+        if !known.news(&first.lines).is_empty() {
+            owed = owed.shared_with(&serial.second_alone);
+        }
+        if !known.news(&second.lines).is_empty() {
+            owed = owed.shared_with(&after);
+        }
+        let action = action_of(clean, index);
+        let fix = "Apply each change to the state as it is at the moment of saving (`context.update`, the SDK's `store.update`), \
+                   or tell the user when a save is refused.";
+        let lost = owed.without(&end).lines('-');
+        if !lost.is_empty() {
+            let message =
+                format!("when two views act at once, {action} or the other's change is lost without a word");
+            let finding = Finding::new("verify/lost-update", message, fix)
+                .expected("the state of doing both in turn, or a visible refusal");
+            return finding.certain_if(concerns_data(clean, &lost)).diff(lost).fail();
+        }
+        let deleted = start.without(&between);
+        let revived = deleted
+            .shared_with(&end.without(&serial.second_first))
+            .shared_with(&end.without(&serial.first_first))
+            .lines('+');
+        if concerns_data(clean, &revived) {
+            let message = format!("{action} brings back a record that another view has deleted");
+            return Finding::new("verify/lost-update", message, fix)
+                .expected("deleted records stay deleted")
+                .diff(revived)
+                .fail();
+        }
+        Ok(())
+    }
+
+    /// Does both in turn, in either order, each in a view that is up to date.
+    async fn in_turn(&self, session: &mut Session) -> Verdict<Serial> {
+        let (clean, index) = (self.clean, self.index);
+        let origin = clean.origin(index);
+        let mut serial = Serial::default();
+        session.begin(&self.scenario, clean.script()).await?;
+        clean.play(session, 0..origin).await?;
+        session.reopen().await?;
+        serial.lines.extend(self.intrude(session).await?.lines);
+        serial.second_alone = self.facts(session).await?;
+        session.reopen().await?;
+        restore(session, clean, origin, Depth::All).await?;
+        for this in &clean.moves()[origin..=index] {
+            session.try_to(&this.action).await?;
+        }
+        serial.lines.extend(session.take_effects().lines);
+        serial.second_first = self.facts(session).await?;
+
+        session.begin(&self.scenario, clean.script()).await?;
+        clean.play(session, 0..index + 1).await?;
+        session.reopen().await?;
+        serial.lines.extend(self.intrude(session).await?.lines);
+        serial.first_first = self.facts(session).await?;
+        Ok(serial)
+    }
+}
+
+#[derive(Default)]
+struct Serial {
+    second_alone: Facts,
+    second_first: Facts,
+    first_first: Facts,
+    lines: Vec<String>,
+}
+
+async fn click(session: &mut Session, control: Option<&Control>) -> Verdict {
+    if let Some(click) = control.and_then(|control| control.target.clone()) {
+        session.try_to(&Step::Click { click, repeats: false }).await?;
+    }
+    Ok(())
+}
