@@ -12,7 +12,7 @@ export interface CallState<Input = unknown, Output = unknown> {
   input: Input | null;
   /** The last value given to `context.progress`. */
   progress: unknown;
-  /** What `context.ask` is waiting to be told. */
+  /** What `context.ask` is waiting to be told. Cast it if your operation asks with other JSON than text. */
   question: string | null;
   result: Output | null;
   /** Why it failed or was interrupted, fit to show to the user. */

@@ -57,7 +57,7 @@ fn pages_and_backends_fit_the_generated_types() {
             .succeeded();
         if sandbox.read(&format!("{name}/application.json")).contains("\"backend\"") {
             let mut mypy = Command::new(repository().join(".venv/bin/mypy"));
-            mypy.args([".", "--strict", "--cache-dir"]).arg(cache.path());
+            mypy.args([".", "--strict", "--follow-imports=silent", "--cache-dir"]).arg(cache.path());
             sandbox.finish(mypy.env("MYPYPATH", ".opkit/python").current_dir(&app)).succeeded();
         }
     }

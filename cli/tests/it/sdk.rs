@@ -88,7 +88,8 @@ async fn a_click_counts_once_unless_its_control_repeats() {
     evaluate(&page, "0").await;
     page.double_click("Delete a").await.unwrap();
     assert_eq!(evaluate(&page, "sdk.find('ul').textContent").await, "Delete bDelete c");
-    assert_eq!(evaluate(&page, "document.activeElement.id").await, "b");
+    page.click("Delete b").await.unwrap();
+    assert_eq!(evaluate(&page, "document.activeElement.id").await, "c", "the focus keeps its place");
 
     page.double_click("Digit").await.unwrap();
     page.click("Slow").await.unwrap();
