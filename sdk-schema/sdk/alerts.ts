@@ -40,7 +40,7 @@ function ownBanner(): HTMLElement {
       // It must never stand between the user and the control that tries again.
       pointerEvents: "none",
     });
-    document.documentElement.append(banner);
   }
+  if (!banner.isConnected) document.body.append(banner);
   return banner;
 }

@@ -6,8 +6,8 @@ from typing import Any
 
 from opkit import Context
 from opkit.types import EnqueueInput, RemoveInput
-from unidiff import PatchedFile, PatchSet
 from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
 
 State = dict[str, list[dict[str, Any]]]
 
