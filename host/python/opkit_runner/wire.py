@@ -33,9 +33,7 @@ def _reject(value: object) -> NoReturn:
 
 
 def encode(message: Message) -> bytes:
-    encoder = _json.make_encoder(
-        {}, _reject, _json.encode_basestring, None, ":", ",", False, False, False
-    )
+    encoder = _json.make_encoder({}, _reject, _json.encode_basestring, None, ":", ",", False, False, False)
     return "".join([*encoder(message, 0), "\n"]).encode()
 
 
@@ -78,5 +76,3 @@ class Wire:
         line = self._buffer[:end].decode()
         del self._buffer[: end + 1]
         return _scan(line, 0)[0], fds
-
-

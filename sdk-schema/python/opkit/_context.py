@@ -74,13 +74,13 @@ class Context:
             changed = function(document["value"])
             value = document["value"] if changed is None else changed
             try:
-                document = _host.call("save", value=value, expected_version=document["version"])
+                saved: Document = _host.call("save", value=value, expected_version=document["version"])
             except _host.RefusedError:
                 conflicts += 1
                 # A random pause of up to 64 ms keeps rival runs from colliding again.
                 time.sleep(os.urandom(1)[0] / 256 * 2 ** min(conflicts, 6) / 1000)
             else:
-                return document
+                return saved
 
     def read_file(self, relative: str | os.PathLike[str]) -> str:
         """The text of a UTF-8 file in the project. Needs `files.project.read`."""
@@ -93,9 +93,7 @@ class Context:
         """
         return _project.find(self._project("files.project.read"), glob)
 
-    def write_file(
-        self, relative: str | os.PathLike[str], text_or_bytes: str | bytes
-    ) -> WrittenFile:
+    def write_file(self, relative: str | os.PathLike[str], text_or_bytes: str | bytes) -> WrittenFile:
         """Replaces a project file atomically, making its folders. Needs `files.project.write`."""
         root = self._project("files.project.write")
         data = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes

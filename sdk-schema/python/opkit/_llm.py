@@ -61,9 +61,7 @@ def llm(
         )
     except _host.RefusedError as refusal:
         error = refusal.details
-        raise LLMError(
-            error["message"], error["reason"], error["retryable"], error["http_status"]
-        ) from None
+        raise LLMError(error["message"], error["reason"], error["retryable"], error["http_status"]) from None
 
 
 def _part(part: object) -> dict[str, str]:
@@ -73,8 +71,7 @@ def _part(part: object) -> dict[str, str]:
         case {"type": "image", "path": path}:
             return _image(path)
     raise ValueError(
-        'each part of a prompt must be {"type": "text", "text": ...} '
-        'or {"type": "image", "path": ...}'
+        'each part of a prompt must be {"type": "text", "text": ...} or {"type": "image", "path": ...}'
     )
 
 
