@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _OWN_FOLDER = os.path.dirname(__file__)
 _MESSAGE_LENGTH = 4000
-_NO_NETWORK = "a backend has no network, and no capability grants it; llm() reaches the model"
+_NO_NETWORK = "A backend has no network, and no capability grants it; llm() reaches the model."
 
 
 def report(error: BaseException, settings: Message) -> Message:
@@ -68,9 +68,9 @@ def _place(error: BaseException, trace: TracebackType | None, root: str) -> tupl
 
 def _hint(error: BaseException, settings: Message) -> str | None:
     if isinstance(error, MemoryError):
-        return f"a run may use {settings['memory_mb']} MB; raise limits.memory_mb in config.toml"
+        return f"A run may use {settings['memory_mb']} MB; raise limits.memory_mb in config.toml."
     if isinstance(error, ModuleNotFoundError):
-        return "only the package, the standard library and backend.dependencies can be imported"
+        return "Only the package, the standard library and backend.dependencies can be imported."
     if not settings["confined"] or not isinstance(error, OSError):
         return None
     if isinstance(error, _socket.gaierror):
@@ -82,24 +82,24 @@ def _hint(error: BaseException, settings: Message) -> str | None:
         return _file_hint(os.path.realpath(os.fsdecode(names[0])), settings)
     if error.errno == errno.EACCES:
         return _NO_NETWORK
-    return "confinement keeps a run from other processes and from changing the system"
+    return "Confinement keeps a run from other processes and from changing the system."
 
 
 def _file_hint(path: str, settings: Message) -> str | None:
     if _within(settings["root"], path):
-        return 'the package is read-only; write to TMPDIR, or to context.files with "storage.files"'
+        return 'The package is read-only; write to TMPDIR, or to context.files with "storage.files".'
     if _within(settings["files"], path):
         needed = ["storage.files"]
     elif _within(settings["project"], path):
         needed = ["files.project.read", "files.project.write"]
     else:
         return (
-            "no capability grants this path: a backend reaches its package, TMPDIR, its project "
+            "No capability grants this path: a backend reaches its package, TMPDIR, its project "
             'with "files.project.read" or "files.project.write", and context.files with '
-            '"storage.files"'
+            '"storage.files".'
         )
     missing = [f'"{name}"' for name in needed if name not in settings["capabilities"]]
-    return f"this needs {' or '.join(missing)} in the manifest's capabilities" if missing else None
+    return f"This needs {' or '.join(missing)} in the manifest's capabilities." if missing else None
 
 
 def _within(folder: str, path: str) -> bool:

@@ -79,7 +79,7 @@ impl Conversation {
                 Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
                     let problem =
                         "it sent over 64 MiB at once; a result or event may be 1 MiB, and state 4 MiB";
-                    return Outcome::Stopped(self.error(problem).hint("put large results in context.files"));
+                    return Outcome::Stopped(self.error(problem).hint("Put large results in context.files."));
                 }
                 Some(Err(LinesCodecError::Io(_))) | None => return Outcome::Vanished,
             };
@@ -143,7 +143,7 @@ impl Conversation {
             }
         };
         self.error(&format!("the run was stopped: it {problem}"))
-            .hint(format!("the bound is limits.{setting} in config.toml"))
+            .hint(format!("The bound is limits.{setting} in config.toml."))
     }
 
     fn error(&self, message: &str) -> RunnerError {

@@ -34,7 +34,7 @@ impl RunnerError {
 
     pub(super) fn cannot_confine(cause: &str) -> Self {
         Self::new("machine/confinement", format!("this system cannot confine Python: {cause}")).hint(
-            "use Linux 5.13 or later with Landlock enabled, or pass --trust to run this package unconfined",
+            "Use Linux 5.13 or later with Landlock enabled, or pass --trust to run this package unconfined.",
         )
     }
 
@@ -50,7 +50,7 @@ impl RunnerError {
     /// The message and its hint, for a run's `error`.
     pub fn sentence(&self) -> String {
         match &self.hint {
-            Some(hint) => format!("{} ({hint})", self.message),
+            Some(hint) => format!("{}. {hint}", self.message.trim_end_matches('.')),
             None => self.message.clone(),
         }
     }

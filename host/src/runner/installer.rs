@@ -87,7 +87,7 @@ fn explain(install: &Install, log: &str) -> RunnerError {
             "machine/python",
             format!("{python} has no pip to install dependencies with"),
         )
-        .hint("install uv, or pip (on Debian and Ubuntu: apt install python3-pip)");
+        .hint("Install uv, or pip (on Debian and Ubuntu: apt install python3-pip).");
     }
     let requirements = install.requirements.join(", ");
     if ["Retrying (Retry(", "Failed to fetch"].iter().any(|sign| log.contains(sign)) {
@@ -95,7 +95,7 @@ fn explain(install: &Install, log: &str) -> RunnerError {
             "machine/network",
             format!("cannot install {requirements}: the index is unreachable"),
         )
-        .hint("check the network, or set PIP_INDEX_URL (for uv, UV_DEFAULT_INDEX)");
+        .hint("Check the network, or set PIP_INDEX_URL (for uv, UV_DEFAULT_INDEX).");
     }
     // pip ends with its verdict; uv words one over several lines, drawn as a tree.
     let verdict = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
@@ -108,8 +108,8 @@ fn explain(install: &Install, log: &str) -> RunnerError {
         }
     };
     let hint = match install.sources {
-        true => "check each name and version in backend.dependencies",
-        false => "check each name and version in backend.dependencies; one that has no wheel needs --trust",
+        true => "Check each name and version in backend.dependencies.",
+        false => "Check each name and version in backend.dependencies; one that has no wheel needs --trust.",
     };
     RunnerError::new("backend/dependencies", format!("cannot install {requirements}: {cause}")).hint(hint)
 }

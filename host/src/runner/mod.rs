@@ -73,7 +73,7 @@ impl Runners {
                     "backend/migration",
                     format!("there is no migration to data schema {schema}"),
                 )
-                .hint(format!(r#"add "{schema}": "module:function" to backend.migrations"#))
+                .hint(format!(r#"Add "{schema}": "module:function" to backend.migrations."#))
             })
         };
         let schemas = from_schema.saturating_add(1)..=backend.manifest.data_schema;
@@ -108,7 +108,7 @@ impl Runners {
 
     /// Unloads a version's Python; its live runs finish first.
     pub async fn retire(&self, digest: &str) {
-        self.0.retire(digest).await;
+        self.0.retire(digest);
     }
 
     /// Kills every Python process, and returns once they are gone.

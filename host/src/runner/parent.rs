@@ -153,7 +153,7 @@ impl Parent {
                 Err(RunnerError::new(CODE, format!("Python {ending} while it imported the backend")))
             }
             Err(_) => Err(RunnerError::new(CODE, format!("importing the backend took over {deadline_s} s"))
-                .hint("move slow work into the operations, or raise limits.import_s in config.toml")),
+                .hint("Move slow work into the operations, or raise limits.import_s in config.toml.")),
         }
     }
 

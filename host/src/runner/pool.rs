@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use opkit_sdk_schema::Capability;
@@ -33,6 +34,8 @@ struct Key {
     digest: String,
     trusted: bool,
     folders: Vec<(PathBuf, u64)>,
+    /// A project that holds a home is granted entry by entry, which a new entry makes out of date.
+    entries_changed: Vec<SystemTime>,
 }
 
 /// The runs that can be forked from one parent.
@@ -69,7 +72,12 @@ impl Pool {
         let paths = [Some(&backend.root), folders.project.as_ref(), Some(&folders.files)];
         let paths = paths.into_iter().flatten().filter(|path| !path.as_os_str().is_empty());
         let identities = paths.map(|path| identity(path)).collect::<Result<_, _>>()?;
-        let key = Key { digest: backend.digest.clone(), trusted: backend.trusted, folders: identities };
+        let key = Key {
+            digest: backend.digest.clone(),
+            trusted: backend.trusted,
+            folders: identities,
+            entries_changed: self.changes_above_homes(folders.project.as_deref()),
+        };
 
         let mut families = self.families.lock();
         if let Some(family) = families.get(&key) {
@@ -95,7 +103,15 @@ impl Pool {
         Ok(family)
     }
 
-    pub async fn retire(&self, digest: &str) {
+    /// When each folder on the way from the project down to a home last changed.
+    fn changes_above_homes(&self, project: Option<&Path>) -> Vec<SystemTime> {
+        let Some(project) = project else { return Vec::new() };
+        let above_homes = self.config.private_dirs.iter().flat_map(|home| home.ancestors().skip(1));
+        let within = above_homes.filter(|folder| folder.starts_with(project));
+        within.filter_map(|folder| folder.metadata().ok()?.modified().ok()).collect()
+    }
+
+    pub fn retire(&self, digest: &str) {
         self.families.lock().retain(|key, _| key.digest != digest);
     }
 
@@ -141,7 +157,7 @@ fn granted(backend: &Backend, folders: &Folders) -> io::Result<Folders> {
 fn identity(folder: &Path) -> Result<(PathBuf, u64), RunnerError> {
     let metadata = fs::metadata(folder).map_err(|error| {
         RunnerError::new("backend/folder", format!("cannot open {}: {error}", folder.display()))
-            .hint("if a project has moved, follow it with `opkit rebind OLD_PATH NEW_PATH`")
+            .hint("If a project has moved, follow it with `opkit rebind OLD_PATH NEW_PATH`.")
     })?;
     Ok((folder.to_owned(), metadata.ino()))
 }

@@ -80,7 +80,7 @@ pub(super) fn command(program: &Path) -> Command {
 pub(super) fn unusable(program: &Path, cause: &str) -> RunnerError {
     let cause = cause.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it ended without a word");
     RunnerError::new("machine/python", format!("cannot use {} as Python: {cause}", program.display()))
-        .hint("install Python 3.10 or later, or name it in OPKIT_PYTHON")
+        .hint("Install Python 3.10 or later, or name it in OPKIT_PYTHON.")
 }
 
 /// Writes the embedded files into the cache, where their bytecode is kept. Gives the boot script.

@@ -39,11 +39,11 @@ async fn memory_processes_and_output_are_bounded() {
         app.run("multiply", json!({"children": 12, "mb": 0})),
         app.run("shout", json!({})),
     );
-    assert_eq!(one, "MemoryError (a run may use 100 MB; raise limits.memory_mb in config.toml)");
+    assert_eq!(one, "MemoryError. A run may use 100 MB; raise limits.memory_mb in config.toml.");
     assert_has(&together, "used over 100 MB of memory");
     assert_has(
         &many.result.unwrap_err(),
-        "had over 8 processes (the bound is limits.processes in config.toml)",
+        "had over 8 processes. The bound is limits.processes in config.toml.",
     );
     assert!(many.progress.iter().all(|pids| running(pids).is_empty()));
     assert_has(&loud.result.unwrap_err(), "printed or reported over 1 MB");

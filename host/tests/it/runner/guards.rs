@@ -71,14 +71,14 @@ async fn a_denial_names_the_missing_capability() {
     app.write("home/instance/files/a.txt", "canary");
     assert_has(&assert_denied(&app, "open(context.project_path + '/a.txt')").await, "\"files.project.read\"");
     assert_has(&assert_denied(&app, "open('../home/instance/files/a.txt')").await, "needs \"storage.files\"");
-    assert_has(&assert_denied(&app, "open('cache.json', 'w')").await, "the package is read-only");
-    assert_has(&assert_denied(&app, "os.listdir('..')").await, "no capability grants this path");
+    assert_has(&assert_denied(&app, "open('cache.json', 'w')").await, "The package is read-only");
+    assert_has(&assert_denied(&app, "os.listdir('..')").await, "No capability grants this path");
 
     let app = App::new(&["files.project.read"], EVALUATE);
     app.write("project/a.txt", "text");
     assert_eq!(app.result("evaluate", json!("open(context.project_path + '/a.txt').read()")).await, "text");
     let error = assert_denied(&app, "open(context.project_path + '/a.txt', 'w')").await;
-    assert_has(&error, "this needs \"files.project.write\" in");
+    assert_has(&error, "This needs \"files.project.write\" in");
     assert_denied(&app, "os.fchmod(os.open(context.project_path + '/a.txt', os.O_RDONLY), 0o777)").await;
 
     fs::create_dir(app.path("other-project")).unwrap();
@@ -113,11 +113,11 @@ async fn no_listener_is_reached() {
         format!("socket.socket(socket.AF_UNIX).connect({name:?})"),
         format!("socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {datagram_path:?})"),
     ] {
-        assert_has(&assert_denied(&app, &attempt).await, "a backend has no network");
+        assert_has(&assert_denied(&app, &attempt).await, "A backend has no network");
     }
     assert_denied(&app, &format!("socket.socket(socket.AF_UNIX).connect('\\0' + {name:?})")).await;
     let fetch = format!("__import__('urllib.request').request.urlopen('http://127.0.0.1:{tcp_port}/')");
-    assert_has(&app.error("evaluate", json!(fetch)).await, "a backend has no network");
+    assert_has(&app.error("evaluate", json!(fetch)).await, "A backend has no network");
 
     tcp.set_nonblocking(true).unwrap();
     udp.set_nonblocking(true).unwrap();

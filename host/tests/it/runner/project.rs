@@ -87,3 +87,13 @@ async fn a_project_made_anew_at_the_same_path_is_reached_and_a_missing_one_is_na
     }
     assert_has(&app.error("evaluate", json!("0")).await, "opkit rebind");
 }
+
+#[tokio::test]
+async fn a_project_that_holds_a_home_is_still_read_as_it_grows() {
+    let app = app();
+    app.write("project/private/home/token", "canary");
+    for name in ["a.txt", "b.txt", "private/c.txt"] {
+        app.write(&format!("project/{name}"), name);
+        assert_eq!(app.result("evaluate", json!(format!("context.read_file({name:?})"))).await, name);
+    }
+}
