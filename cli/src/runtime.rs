@@ -4,14 +4,18 @@
 mod output;
 #[path = "commands/hosted/serving.rs"]
 mod serving;
+#[allow(dead_code, reason = "`opkit` uses the rest")]
+mod tasks;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use opkit_host::{Result, export};
+use opkit_sdk_schema::Diagnostic;
 
 use crate::output::{Outcome, Terminal};
+use crate::tasks::{Threads, block_on};
 
 /// Serves the exported app that it lies beside
 #[derive(Parser)]
@@ -52,5 +56,7 @@ async fn run(arguments: Arguments, terminal: &Terminal) -> Result<Outcome> {
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let terminal = Terminal::new(arguments.json);
-    terminal.finish(serving::block_on(true, run(arguments, &terminal)))
+    terminal.finish(block_on(Threads::PerCore, async {
+        run(arguments, &terminal).await.map_err(Diagnostic::from)
+    }))
 }

@@ -1,5 +1,6 @@
 //! Where a package comes from: a folder, or a git repository.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -31,7 +32,17 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// Leaves a clone in place until it is pruned, for the sake of the report in it.
+    /// The `opkit` arguments that verify and register it.
+    pub fn register_arguments(&self, allow: &[String], trust: bool, replace: bool) -> Vec<OsString> {
+        let mut arguments =
+            vec!["register".into(), self.folder.clone().into(), format!("--source={}", self.source).into()];
+        arguments.extend(allow.iter().map(|glob| format!("--allow={glob}").into()));
+        arguments.extend(trust.then(|| "--trust".into()));
+        arguments.extend(replace.then(|| "--replace".into()));
+        arguments
+    }
+
+    /// Leaves a clone in place until it is pruned.
     pub fn keep(self) {
         let _ = self.clone.map(TempDir::keep);
     }

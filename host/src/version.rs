@@ -15,7 +15,7 @@ use crate::catalog::VersionRow;
 use crate::db::blocking;
 use crate::error::Doing;
 use crate::runner::Backend;
-use crate::{Error, Home, Result, disk};
+use crate::{Error, Home, Result, disk, files};
 
 pub struct Version {
     backend: Backend,
@@ -113,10 +113,12 @@ impl Version {
     pub async fn ui_file(&self, path: &str) -> Option<Bytes> {
         match &self.unwritten {
             Some((candidate, _)) => candidate.ui_file(path).cloned().map(Bytes::from_owner),
-            None => tokio::fs::read(self.backend.root.join(self.manifest().ui_path(path)?))
-                .await
-                .ok()
-                .map(Into::into),
+            None => {
+                let (root, path) = (self.backend.root.clone(), self.manifest().ui_path(path)?);
+                blocking(move || Ok(files::read_beneath(&root, path.as_ref()).ok().map(Into::into)))
+                    .await
+                    .ok()?
+            }
         }
     }
 

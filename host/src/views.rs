@@ -12,13 +12,7 @@ use crate::db::blocking;
 use crate::instance::Binding;
 use crate::{Error, Host, Result, json, project};
 
-pub(crate) const URL_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-
-pub(crate) struct UiFile {
-    pub content: Bytes,
-    /// Whether the same URL always gives these bytes.
-    pub is_lasting: bool,
-}
+const URL_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 impl Host {
     /// Finds or makes the app's instance. Runs none of its code.
@@ -83,18 +77,17 @@ impl Host {
     }
 
     /// A view of a replaced version still gets that version's files, while they are kept.
-    pub(crate) async fn ui_file(&self, read_token: &str, digest: &str, path: &str) -> Option<UiFile> {
+    pub(crate) async fn ui_file(&self, read_token: &str, digest: &str, path: &str) -> Option<Bytes> {
         let token = read_token.to_owned();
         let app = self.catalog.call(move |catalog| catalog.app_with_read_token(&token)).await.ok()??;
         app.check_usable().ok()?;
         if let Some(source) = self.preview.ui_source() {
             let path = path.to_owned();
-            let content = blocking(move || Ok(source(&path))).await.ok()??;
-            return Some(UiFile { content, is_lasting: false });
+            return blocking(move || Ok(source(&path))).await.ok()?;
         }
         // A preview keeps only its latest files, and a page may outlive several versions.
         let served = if self.mode.is_preview() { &app.version.digest } else { digest };
         let version = self.version(served).await.ok().filter(|version| version.manifest().id == app.id)?;
-        Some(UiFile { content: version.ui_file(path).await?, is_lasting: served == digest })
+        version.ui_file(path).await
     }
 }

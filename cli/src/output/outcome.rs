@@ -61,6 +61,10 @@ impl Outcome {
         self
     }
 
+    pub fn has_diagnostics(&self) -> bool {
+        !self.diagnostics.is_empty()
+    }
+
     pub(super) fn exit_status(&self) -> ExitStatus {
         let errors = || self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         if errors().any(|error| error.code.starts_with("usage/")) {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::http::header::{
-    ACCESS_CONTROL_ALLOW_ORIGIN, CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, HOST,
+    ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, HOST,
 };
-use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
@@ -236,9 +236,5 @@ async fn app_file(
         return ([(ACCESS_CONTROL_ALLOW_ORIGIN, "*")], missing).into_response();
     };
     let authority = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let mut response = shell::app_file(authority, &token, &path, file.content);
-    if !file.is_lasting {
-        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    }
-    response
+    shell::app_file(authority, &token, &path, file)
 }

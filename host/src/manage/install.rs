@@ -4,9 +4,12 @@
 //! `opkit register` process, which comes back through the API like any other.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::process::Stdio;
 use std::sync::Arc;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use opkit_sdk_schema::{Diagnostic, Package};
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -16,7 +19,6 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Install, InstallProgress, InstallRequest, InstallStatus};
 use crate::db::blocking;
 use crate::events::Notice;
-use crate::source::Checkout;
 use crate::{Error, Host, Result, Source, ids};
 
 const KEPT_INSTALLS: usize = 20;
@@ -36,6 +38,11 @@ impl Job {
         let mut install = self.install.lock();
         change(&mut install);
         host.events.publish(Notice::Install { install: &install });
+    }
+
+    async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let cancelled = || Error::new("cancelled", "the installation was cancelled");
+        self.cancelled.run_until_cancelled(work).await.ok_or_else(cancelled)
     }
 
     fn is_going(&self) -> bool {
@@ -79,13 +86,12 @@ impl Host {
         job.update(self, |_| ());
         let host = self.clone();
         tokio::spawn(async move {
-            let (status, diagnostics) =
-                match job.cancelled.run_until_cancelled(host.install(&job, request)).await {
-                    Some(Ok(Verdict { ok: true, diagnostics })) => (InstallStatus::Installed, diagnostics),
-                    Some(Ok(Verdict { diagnostics, .. })) => (InstallStatus::Failed, diagnostics),
-                    Some(Err(error)) => (InstallStatus::Failed, vec![error.into()]),
-                    None => (InstallStatus::Cancelled, Vec::new()),
-                };
+            let (status, diagnostics) = match host.install(&job, request).await {
+                Ok(Verdict { ok: true, diagnostics }) => (InstallStatus::Installed, diagnostics),
+                _ if job.cancelled.is_cancelled() => (InstallStatus::Cancelled, Vec::new()),
+                Ok(Verdict { diagnostics, .. }) => (InstallStatus::Failed, diagnostics),
+                Err(error) => (InstallStatus::Failed, vec![error.into()]),
+            };
             job.update(&host, |install| {
                 (install.status, install.diagnostics, install.progress) = (status, diagnostics, None)
             });
@@ -110,7 +116,7 @@ impl Host {
 
     async fn install(&self, job: &Job, request: InstallRequest) -> Result<Verdict> {
         let busy = self.activity.extend();
-        let checkout = Source::fetch(&request.source, &self.home).await?;
+        let checkout = job.unless_cancelled(Source::fetch(&request.source, &self.home)).await??;
         let folder = checkout.folder.clone();
         let manifest = match blocking(move || Ok(Package::read(&folder).into_result())).await? {
             Ok((package, _)) => package.manifest,
@@ -130,45 +136,41 @@ impl Host {
         // A question that nobody is looking at keeps no host alive.
         drop(busy);
         if needs_consent {
-            job.confirmed.cancelled().await;
+            job.unless_cancelled(job.confirmed.cancelled()).await?;
             job.update(self, |install| install.status = InstallStatus::Verifying);
         }
         let _busy = self.activity.extend();
-        let verdict = self.spawn_register(job, &checkout, &request, replace).await.map_err(|error| {
-            Error::new("machine/register", format!("cannot run `opkit register`: {error}"))
-        })?;
-        if !verdict.ok {
-            checkout.keep();
-        }
-        Ok(verdict)
+        let arguments = checkout.register_arguments(&request.allow, request.trust, replace);
+        let verdict = self.spawn_register(job, arguments).await;
+        verdict
+            .map_err(|error| Error::new("machine/register", format!("cannot run `opkit register`: {error}")))
     }
 
-    async fn spawn_register(
-        &self,
-        job: &Job,
-        checkout: &Checkout,
-        request: &InstallRequest,
-        replace: bool,
-    ) -> std::io::Result<Verdict> {
+    async fn spawn_register(&self, job: &Job, arguments: Vec<OsString>) -> std::io::Result<Verdict> {
         let mut register = tokio::process::Command::new(std::env::current_exe()?)
-            .args(["register", "--json", "--events"])
-            .arg(&checkout.folder)
-            .arg(format!("--source={}", checkout.source))
-            .args(request.allow.iter().map(|glob| format!("--allow={glob}")))
-            .args(request.trust.then_some("--trust"))
-            .args(replace.then_some("--replace"))
+            .args(arguments)
+            .args(["--json", "--events"])
             .env("OPKIT_HOME", self.home.root())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .kill_on_drop(true)
             .spawn()?;
         let mut lines = BufReader::new(register.stdout.take().expect("stdout is piped")).lines();
-        let mut last = String::new();
-        while let Some(line) = lines.next_line().await? {
-            if let Ok(progress) = serde_json::from_str::<InstallProgress>(&line) {
-                job.update(self, |install| install.progress = Some(progress));
+        let (mut last, mut pid) = (String::new(), register.id());
+        loop {
+            tokio::select! {
+                line = lines.next_line() => {
+                    let Some(line) = line? else { break };
+                    if let Ok(progress) = serde_json::from_str::<InstallProgress>(&line) {
+                        job.update(self, |install| install.progress = Some(progress));
+                    }
+                    last = line;
+                }
+                // Asked and not killed, so that it clears up and says whether it had already registered.
+                () = job.cancelled.cancelled(), if pid.is_some() => {
+                    pid.take().map(|pid| kill(Pid::from_raw(pid as i32), Signal::SIGTERM));
+                }
             }
-            last = line;
         }
         let status = register.wait().await?;
         serde_json::from_str(&last)

@@ -96,17 +96,6 @@ impl Host {
         if data_schema == manifest.data_schema || document.version == 0 {
             return Ok(document);
         }
-        if let Some(step) =
-            (data_schema + 1..=manifest.data_schema).find(|step| manifest.migration(*step).is_none())
-        {
-            return Err(Error::new(
-                "migration-missing",
-                format!("no migration leads from data schema {} to {step}", step - 1),
-            )
-            .hint(format!(
-                "Add \"{step}\": \"module:function\" to `backend.migrations` in application.json."
-            )));
-        }
         let value = json::parse(document.value.get())?;
         let value = self.runners.migrate(&version.backend().await?, data_schema, value).await?;
         Ok(RawDocument {

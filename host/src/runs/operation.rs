@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use opkit_sdk_schema::{EventKind, Run, limits};
 use serde_json::Value;
 use tokio::task::JoinSet;
@@ -16,8 +15,8 @@ use crate::{Error, Host, Result, ids, json, project};
 
 pub const KIND: &str = "operation";
 
-/// How many progress events that are already waiting share one commit.
-const PROGRESS_BATCH: usize = 128;
+/// How many progress events may share one commit.
+const PROGRESS_BATCH: usize = 64;
 
 impl Host {
     /// The one way to an operation, for a button, the command line and an agent alike.
@@ -99,21 +98,18 @@ async fn serve_worker(
     run: &Arc<RunContext>,
     calls: &mut JoinSet<()>,
 ) -> Result<Value, String> {
-    let mut progress = Vec::new();
+    let mut held = None;
     loop {
-        let waiting =
-            (1..PROGRESS_BATCH).contains(&progress.len()).then(|| worker.next().now_or_never()).flatten();
-        if !progress.is_empty() && !matches!(waiting, Some(Message::Progress(_))) {
-            run.report(std::mem::take(&mut progress)).await.map_err(|error| error.sentence())?;
-        }
         while calls.try_join_next().is_some() {}
-        let message = match waiting {
+        let message = match held.take() {
             Some(message) => message,
             None => worker.next().await,
         };
         let run = run.clone();
         match message {
-            Message::Progress(value) => progress.push(EventKind::Progress { value }),
+            Message::Progress(value) => {
+                held = record_progress(worker, &run, value).await.map_err(|error| error.sentence())?
+            }
             Message::Load { reply } => reply.send(run.load().await.map_err(refusal)),
             Message::Save { value, expected_version, reply } => {
                 reply.send(run.save(value, expected_version).await.map_err(refusal));
@@ -127,6 +123,26 @@ async fn serve_worker(
             Message::Finished(outcome) => return outcome,
         }
     }
+}
+
+/// Progress that arrives during one commit shares the next, so that a chatty run does not wait for the
+/// disk at each step. Gives the first other message that arrived meanwhile.
+async fn record_progress(worker: &mut Worker, run: &RunContext, value: Value) -> Result<Option<Message>> {
+    let (mut batch, mut other) = (vec![EventKind::Progress { value }], None);
+    while !batch.is_empty() {
+        let mut commit = std::pin::pin!(run.report(std::mem::take(&mut batch)));
+        loop {
+            tokio::select! {
+                biased;
+                committed = &mut commit => break committed?,
+                message = worker.next(), if other.is_none() && batch.len() < PROGRESS_BATCH => match message {
+                    Message::Progress(value) => batch.push(EventKind::Progress { value }),
+                    message => other = Some(message),
+                },
+            }
+        }
+    }
+    Ok(other)
 }
 
 fn refusal(error: Error) -> Refusal {

@@ -1,11 +1,12 @@
 //! Bringing an app in from its source, and sending one out with a runtime.
 
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
+use clap::{FromArgMatches, Subcommand};
 use opkit_host::{Checkout, Error, Home, Result, Source, export};
 
 use super::connect;
+use crate::commands::verify;
 use crate::output::{Outcome, Terminal, style};
 
 #[derive(clap::Subcommand)]
@@ -72,13 +73,20 @@ impl Command {
         if let Some(id) = id {
             check_id(&checkout, &id)?;
         }
-        let mut register = std::process::Command::new(std::env::current_exe().unwrap_or_default());
-        register.arg("register").arg(&checkout.folder).arg(format!("--source={}", checkout.source));
-        register.args(consent.allow.iter().map(|glob| format!("--allow={glob}")));
-        let flags = [(consent.trust, "--trust"), (replace, "--replace"), (terminal.is_json(), "--json")];
-        register.args(flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)));
-        checkout.keep();
-        Err(Error::new("machine/register", format!("cannot run `opkit register`: {}", register.exec())))
+        let arguments = checkout.register_arguments(&consent.allow, consent.trust, replace);
+        let parser = verify::Command::augment_subcommands(clap::Command::new("opkit").no_binary_name(true));
+        let register = parser
+            .try_get_matches_from(arguments)
+            .and_then(|given| verify::Command::from_arg_matches(&given));
+        let register = register.map_err(|error| Error::new("usage/arguments", error.to_string()))?;
+        // On a thread of its own, since it starts a runtime.
+        let registered = std::thread::scope(|scope| scope.spawn(|| register.run(terminal)).join());
+        let outcome = registered.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        // The outcome quotes the package's files when it is printed.
+        if outcome.has_diagnostics() {
+            checkout.keep();
+        }
+        Ok(outcome)
     }
 }
 

@@ -9,9 +9,10 @@ mod serve;
 mod serving;
 
 use opkit_host::{Client, Home, Result};
+use opkit_sdk_schema::Diagnostic;
 
-use self::serving::block_on;
 use crate::output::{Outcome, Terminal};
+use crate::tasks::{Threads, block_on};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,16 +32,17 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Outcome {
-        let is_host = matches!(self, Self::Serve(_));
-        block_on(is_host, async {
-            match self {
+        let threads = if matches!(self, Self::Serve(_)) { Threads::PerCore } else { Threads::One };
+        block_on(threads, async {
+            let outcome = match self {
                 Self::Serve(command) => command.run(terminal).await,
                 Self::Listing(command) => command.run().await,
                 Self::Runs(command) => command.run(terminal).await,
                 Self::Data(command) => command.run(terminal).await,
                 Self::Install(command) => command.run(terminal).await,
                 Self::Catalog(command) => command.run(terminal).await,
-            }
+            };
+            outcome.map_err(Diagnostic::from)
         })
     }
 }

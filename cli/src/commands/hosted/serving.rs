@@ -2,24 +2,9 @@
 
 use opkit_host::api::Endpoint;
 use opkit_host::{Error, Opened, Result};
-use opkit_sdk_schema::Diagnostic;
 use serde_json::json;
-use tokio::runtime::Builder;
 
 use crate::output::{Outcome, Terminal, style};
-
-/// A client starts sooner on one thread.
-pub fn block_on(is_host: bool, command: impl Future<Output = Result<Outcome>>) -> Outcome {
-    let mut builder = if is_host { Builder::new_multi_thread() } else { Builder::new_current_thread() };
-    match builder.enable_all().build() {
-        Ok(runtime) => {
-            let outcome = runtime.block_on(command).map_err(Diagnostic::from).into();
-            runtime.shutdown_background();
-            outcome
-        }
-        Err(error) => Diagnostic::error("machine/threads", format!("cannot start: {error}")).into(),
-    }
-}
 
 /// The page that shows one app alone. It asks for the project if `opened` lacked one.
 pub fn app_page(id: &str, opened: Result<Opened>) -> Result<String> {
