@@ -4,6 +4,7 @@ mod apps;
 mod author;
 mod corpus;
 mod doctor;
+mod hosted;
 mod new;
 mod sdk;
 mod support;
