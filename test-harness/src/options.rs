@@ -18,6 +18,8 @@ pub struct Options {
     pub selection: Selection,
     /// Cases whose failure a person has waived.
     pub allow: Globs,
+    /// Looks for scenarios even if the app has some.
+    pub discovers: bool,
     /// Whether warnings fail.
     pub strict: bool,
     /// The version whose data the candidate must be able to open.
@@ -46,6 +48,7 @@ impl Options {
             program,
             selection: Selection::default(),
             allow: Globs::default(),
+            discovers: false,
             strict: false,
             earlier: None,
             trusted: false,

@@ -9,3 +9,4 @@ mod new;
 mod sdk;
 mod support;
 mod usage;
+mod verify;

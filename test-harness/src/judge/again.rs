@@ -22,7 +22,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     if let Some(refusal) = repeat(session, clean, origin, index).await? {
         let fix = "Put the control back in a `finally`, for every way in which the call or the run can end.";
         return refusal
-            .recast("verify/stuck", format!("after {fault}, {action} can never be done again"), fix)
+            .recast("verify/stuck", format!("after {fault}, {action} is no longer possible"), fix)
             .certain()
             .fail();
     }
@@ -31,7 +31,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     }
 
     let short = shortfall(clean, index, &session.world().await?);
-    demand_single(clean, &short, &format!("after {fault}, doing {action} again stores it twice"))?;
+    demand_single(clean, &short, &format!("after {fault}, {action} again stores it twice"))?;
     let effects = &session.take.effects;
     let failures = effects.failures().join("; ");
     let (seen, fix) = if effects.replayed > 0 && effects.runs.is_empty() {

@@ -21,9 +21,10 @@ pub(crate) fn has_word(name: &str, words: &[&str]) -> bool {
 
 pub(crate) const DESTRUCTIVE: [&str; 5] = ["delete", "remove", "clear", "discard", "reset"];
 
-/// A move's action within a sentence, such as `click "Add"`.
+/// A move's action within a sentence, such as `clicking "Add"`.
 pub(crate) fn action_of(clean: &Clean, index: usize) -> String {
-    describe(&clean.moves()[index].action)
+    let action = describe(&clean.moves()[index].action);
+    action.replacen(' ', if action.starts_with("run") { "ning " } else { "ing " }, 1)
 }
 
 /// The action with other text, if it types free text. The new text contains the old, so that

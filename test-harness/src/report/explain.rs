@@ -58,7 +58,7 @@ pub(crate) fn explain(
         diagnostic = Diagnostic { line: *line, ..diagnostic.in_file(file) };
     } else if let Some((plot, file)) = plot.and_then(|plot| Some((plot, plot.file.as_ref()?))) {
         diagnostic = match step.and_then(|step| plot.positions.get(step)) {
-            Some(position) => Diagnostic { line: Some(position.line), ..diagnostic.in_file(file) },
+            Some(position) => diagnostic.at(file, *position),
             None => diagnostic.in_file(file),
         };
     }

@@ -57,7 +57,8 @@ pub(crate) struct Take {
     opened: u32,
     /// The last document saved, without its times.
     last_saved: Value,
-    downloads: Vec<(String, String)>,
+    /// Each file handed to the user, by name and text.
+    pub downloads: Vec<(String, String)>,
     outcomes: Vec<Outcome>,
     runs: Runs,
     hold: Option<Hold>,

@@ -36,6 +36,8 @@ struct Followed {
     answers: VecDeque<Value>,
     /// The document of a save that the host has not confirmed yet.
     saving: Value,
+    /// Its latest progress, until the host is known to have stored that.
+    progress: Option<Value>,
 }
 
 #[derive(Default)]
@@ -99,7 +101,13 @@ impl Session {
         self.take.effects.runs.push(run.clone());
         self.take.effects.polls += usize::from(by_timer);
         let phase = if run.status.is_final() { Phase::Ended } else { Phase::Working };
-        self.take.runs.followed.push(Followed { run, phase, answers: VecDeque::new(), saving: Value::Null });
+        self.take.runs.followed.push(Followed {
+            run,
+            phase,
+            answers: VecDeque::new(),
+            saving: Value::Null,
+            progress: None,
+        });
         self.take.runs.followed.len() - 1
     }
 
@@ -199,11 +207,28 @@ impl Session {
             if self.is_held_at(&message) {
                 self.take.runs.messages.entry(id).or_default().push_front(Some(message));
                 self.take.runs.followed[index].phase = Phase::Held;
-                return Ok(());
+                break;
             }
             if self.pass(index, message).await? && stepwise {
                 break;
             }
+        }
+        self.await_progress(index).await
+    }
+
+    /// The host stores progress in batches. A page must see the same of a paused run at any speed.
+    async fn await_progress(&mut self, index: usize) -> Verdict {
+        let followed = &mut self.take.runs.followed[index];
+        let Some(progress) = followed.progress.take().filter(|_| followed.phase != Phase::Ended) else {
+            return Ok(());
+        };
+        let deadline = Instant::now() + self.app.patience();
+        while Instant::now() < deadline {
+            let run = self.host.run(&self.take.instance, &followed.run.id, Duration::ZERO).await?;
+            if run.status.is_final() || same(&run.progress, &progress) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(2)).await;
         }
         Ok(())
     }
@@ -234,6 +259,10 @@ impl Session {
         self.take.effects.boundaries.extend(boundary);
         match (kind, boundary) {
             (Kind::Llm, _) => self.take.effects.model_calls += 1,
+            (Kind::Progress, _) => self.take.runs.followed[index].progress = Some(body["value"].clone()),
+            (Kind::Reply(Call::Progress), _) if body.get("error").is_some() => {
+                self.take.runs.followed[index].progress = None
+            }
             (Kind::Save, _) => self.take.runs.followed[index].saving = body["value"].clone(),
             (Kind::Write, _) => {
                 self.evidence.note(EventKind::Save, format!("the run writes {}", body["path"]))

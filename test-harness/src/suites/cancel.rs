@@ -77,7 +77,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, hold: Option<H
     }
     let fix = "A cancelled run has no result: save nothing when its `status` is not `completed`.";
     let loss =
-        Finding::new("verify/failure-loses-data", format!("cancelling {action} loses stored data"), fix);
+        Finding::new("verify/failure-loses-data", format!("a cancel after {action} loses stored data"), fix);
     let played = &clean.played[index];
     let now = demand_no_loss(session, clean, [&acknowledged, &played.world], loss).await?;
     if played.changes && !played.is_asking && shortfall(clean, index, &now).is_none() {

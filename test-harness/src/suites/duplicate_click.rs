@@ -120,9 +120,9 @@ async fn do_twice(session: &mut Session, clean: &Clean, index: usize, twice: Twi
     session.release();
     session.settle().await?;
     let how = match twice {
-        Twice::Double => format!("a double {}", action_of(clean, index).replacen("click", "click on", 1)),
+        Twice::Double => format!("double-{}", action_of(clean, index)),
         Twice::Enter => format!("pressing Enter twice instead of {}", action_of(clean, index)),
-        Twice::Held(_) => format!("doing {} twice while the first is pending", action_of(clean, index)),
+        Twice::Held(_) => format!("{} twice while the first is pending", action_of(clean, index)),
     };
     judge(session, clean, index, &how, &while_held).await
 }
@@ -196,7 +196,7 @@ async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     if !is_swallowed(session) {
         return Ok(());
     }
-    let message = format!("doing {} again later is swallowed without a word", action_of(clean, index));
+    let message = format!("{} again later is swallowed without a word", action_of(clean, index));
     if session.take.effects.replayed > 0 {
         let fix =
             "Make a new request key for each deliberate action, and keep it only until its run has ended.";

@@ -185,7 +185,7 @@ async fn interrupt(
     again::demand_single(
         clean,
         &short,
-        &format!("when the host restarts during {action}, it is stored twice"),
+        &format!("when the host restarts while {action}, the result is stored twice"),
     )?;
     let has_landed = short.missing.is_empty() && !played.is_asking && (played.changes || has_ended);
     if has_landed {
@@ -227,7 +227,7 @@ async fn go_on(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
             let fix =
                 "Put the control back in a `finally`, for every way in which the call or the run can end.";
             let message =
-                format!("after a restart of the host, {} can never be done again", action_of(clean, index));
+                format!("after a restart of the host, {} is no longer possible", action_of(clean, index));
             return Finding::new("verify/stuck", message, fix)
                 .seen("the control stays disabled")
                 .certain()
@@ -253,7 +253,7 @@ async fn go_on(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     again::demand_single(
         clean,
         &short,
-        &format!("when the host restarts during {}, the next step stores it twice", action_of(clean, index)),
+        &format!("when the host restarts while {}, the next step stores it twice", action_of(clean, index)),
     )?;
     if short.missing.is_empty() || session.take.effects.failures().is_empty() {
         return Ok(());

@@ -104,11 +104,11 @@ async fn from_scenarios(
         for end in ends {
             clean.play_before(&mut old, end).await?;
             old.cancel_live_runs().await?;
+            session.begin_from(&old.take.data_dir, Some(&old.take.project)).await?;
             session.evidence.note(
                 EventKind::Fault,
-                format!("make data with the earlier version's scenario {}", quote(&clean.plot.name)),
+                format!("start from the data of the earlier version's scenario {}", quote(&clean.plot.name)),
             );
-            session.begin_from(&old.take.data_dir, Some(&old.take.project)).await?;
             open_old_data(session, &clean, end - 1, cleans).await?;
         }
     }
@@ -212,8 +212,8 @@ async fn open_old_data(session: &mut Session, old: &Clean, upto: usize, cleans: 
 async fn from_instance(session: &mut Session, instance: &RealInstance) -> Verdict {
     let of =
         instance.project.as_ref().map(|project| format!(" of {}", project.display())).unwrap_or_default();
-    session.evidence.note(EventKind::Fault, format!("copy the real data{of}"));
     session.begin_from(&instance.data_dir, None).await?;
+    session.evidence.note(EventKind::Fault, format!("copy the real data{of}"));
     let migrated = session.world().await?;
     session.reopen().await?;
     // Without its project, an app may rightly drop what it knew of the files.

@@ -95,7 +95,8 @@ impl Mask {
                 if has_own_key(first, second) && has_own_key(second, first) {
                     self.keyed.insert(path.to_owned());
                 }
-                if self.is_list(first, path) {
+                if self.is_list(first, path) || self.is_list(second, path) {
+                    self.keyed.insert(path.to_owned());
                     return self.compare_lists(first.values().collect(), second.values().collect(), path);
                 }
                 for key in first.keys().chain(second.keys().filter(|key| !first.contains_key(*key))) {
@@ -107,15 +108,20 @@ impl Mask {
         }
     }
 
-    fn compare_lists(&mut self, first: Vec<&Value>, mut second: Vec<&Value>, path: &str) {
+    fn compare_lists(&mut self, mut first: Vec<&Value>, second: Vec<&Value>, path: &str) {
         if first.len() != second.len() {
             self.volatile.insert(path.to_owned());
             return;
         }
-        let shared: BTreeSet<_> = &first.iter().map(|v| canonical(v)).collect::<BTreeSet<_>>()
-            & &second.iter().map(|v| canonical(v)).collect();
-        second.retain(|record| !shared.contains(&canonical(record)));
-        for record in first.into_iter().filter(|record| !shared.contains(&canonical(record))) {
+        let mut unpaired = BTreeMap::<_, Vec<usize>>::new();
+        second
+            .iter()
+            .enumerate()
+            .for_each(|(index, record)| unpaired.entry(canonical(record)).or_default().push(index));
+        first.retain(|record| unpaired.get_mut(&canonical(record)).and_then(Vec::pop).is_none());
+        let left: BTreeSet<_> = unpaired.into_values().flatten().collect();
+        let mut second: Vec<_> = left.into_iter().map(|index| second[index]).collect();
+        for record in first {
             let candidates = second.iter().take(MOST_RECORDS_COMPARED).enumerate().rev();
             if let Some((likest, _)) = candidates.max_by_key(|(_, other)| likeness(record, other)) {
                 self.compare(record, second.remove(likest), &format!("{path}/*"));
@@ -125,7 +131,7 @@ impl Mask {
 
     fn is_list(&self, members: &Map<String, Value>, path: &str) -> bool {
         self.keyed.contains(path)
-            || members.keys().all(|key| SERIAL_KEY.is_match(key))
+            || !members.is_empty() && members.keys().all(|key| SERIAL_KEY.is_match(key))
             || members.keys().any(|key| mask_times(key) != *key)
     }
 
@@ -161,8 +167,7 @@ impl Mask {
         let path = format!("{path}/*");
         // A record of which nothing can be compared still counts.
         let shape = |record| self.shape_at(record, &path).unwrap_or_else(|| Shape::Leaf("…".into()));
-        let is_blank = |record: &Value| record.as_str().is_some_and(|line| line.trim().is_empty());
-        let mut shapes: Vec<_> = records.filter(|record| !is_blank(record)).map(shape).collect();
+        let mut shapes: Vec<_> = records.map(shape).collect();
         shapes.sort();
         Shape::List(shapes)
     }

@@ -2,6 +2,8 @@
 
 mod compare;
 mod mask;
+#[cfg(test)]
+mod tests;
 mod times;
 
 use std::collections::BTreeMap;
@@ -162,9 +164,8 @@ fn read_files(folder: &Path, prefix: &str, files: &mut BTreeMap<String, Value>) 
 /// A text file is the list of its lines, so that one appended twice shows as a duplicate record.
 fn contents(bytes: &[u8]) -> Value {
     match str::from_utf8(bytes) {
-        Ok(text) if bytes.len() <= LARGEST_FILE_READ => {
-            serde_json::from_str(text).unwrap_or_else(|_| text.lines().collect())
-        }
+        Ok(text) if bytes.len() <= LARGEST_FILE_READ => serde_json::from_str(text)
+            .unwrap_or_else(|_| text.lines().filter(|line| !line.trim().is_empty()).collect()),
         _ => hex::encode(Sha256::digest(bytes)).into(),
     }
 }

@@ -69,7 +69,7 @@ async fn play(
     again::demand_single(
         clean,
         &shortfall(clean, index, &session.world().await?),
-        &format!("when the view {when}, {action} is stored twice"),
+        &format!("when the view {when}, the result of {action} is stored twice"),
     )?;
     let lost = Finding::new(
         "verify/run-not-followed",
