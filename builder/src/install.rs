@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use opkit_sdk_schema::{Diagnostic, Package};
 use serde_json::Value;
 
+use crate::reach::Trust;
 use crate::text::decode;
 
 pub(crate) const LOCK_FILES: [(&str, &str); 6] = [
@@ -34,12 +35,44 @@ pub(crate) fn declares(package: &Package, name: &str) -> bool {
 
 fn declaring_folder(package: &Package, name: &str) -> Option<PathBuf> {
     project_folders(package).find(|folder| {
-        let text = std::fs::read(folder.join("package.json")).unwrap_or_default();
-        let manifest: Value = serde_json::from_str(&decode(&text)).unwrap_or_default();
+        let manifest = manifest_in(folder);
         ["dependencies", "devDependencies", "optionalDependencies"]
             .iter()
             .any(|list| manifest[list].get(name).is_some())
     })
+}
+
+fn manifest_in(folder: &Path) -> Value {
+    let text = std::fs::read(folder.join("package.json")).unwrap_or_default();
+    serde_json::from_str(&decode(&text)).unwrap_or_default()
+}
+
+/// A path, a URL or a workspace in a draft's package.json would have npm read or run what it names.
+fn require_registry_only(manifest: &Value) -> Result<(), Diagnostic> {
+    let is_range = |range: &str| {
+        range == "latest"
+            || range.starts_with(|first: char| first.is_ascii_digit() || "^~<>=*".contains(first))
+                && range.chars().all(|c| c.is_ascii_alphanumeric() || ".-+^~<>=*| ".contains(c))
+                && ![".tgz", ".tar", ".gz"]
+                    .iter()
+                    .any(|archive| range.to_ascii_lowercase().ends_with(archive))
+    };
+    let members = || manifest.as_object().into_iter().flatten();
+    let setting = members()
+        .map(|(key, _)| key)
+        .find(|key| ["workspaces", "overrides", "packageManager"].contains(&key.as_str()));
+    let lists = members().filter(|(key, _)| key.to_ascii_lowercase().ends_with("dependencies"));
+    let mut dependencies = lists.filter_map(|(_, list)| list.as_object()).flatten();
+    let foreign = dependencies.find(|(_, range)| !range.as_str().is_some_and(is_range)).map(|(name, _)| name);
+    match setting.or(foreign) {
+        None => Ok(()),
+        Some(name) => Err(Diagnostic::error(
+            "source/draft-dependency",
+            format!("a draft's package.json cannot have `{name}` as it is"),
+        )
+        .hint("List only packages of the registry, each with a version range such as \"^19.0.0\".")
+        .in_file("package.json")),
+    }
 }
 
 fn is_installed(folder: &Path, name: &str) -> bool {
@@ -66,6 +99,7 @@ pub(crate) fn advice(package: &Package, name: &str) -> String {
 pub(crate) fn install_missing<'a>(
     package: &Package,
     mut missing: impl Iterator<Item = &'a str>,
+    trust: Trust,
 ) -> Result<bool, Diagnostic> {
     let wanted = |name| {
         declaring_folder(package, name)
@@ -73,7 +107,10 @@ pub(crate) fn install_missing<'a>(
             .map(|folder| (name, folder))
     };
     let Some((name, folder)) = missing.find_map(wanted) else { return Ok(false) };
-    let manager = manager(&folder);
+    let manager = if trust == Trust::Draft { "npm" } else { manager(&folder) };
+    if trust == Trust::Draft {
+        require_registry_only(&manifest_in(&folder))?;
+    }
     let program = which::which(manager).map_err(|_| {
         let get = if manager == "npm" {
             "Install Node.js, which includes npm".into()
@@ -94,6 +131,10 @@ pub(crate) fn install_missing<'a>(
         "bun" => &["--ignore-scripts"],
         _ => &[],
     });
+    if trust == Trust::Draft {
+        // Or npm would take a project further up for the one to install into.
+        command.arg("--prefix").arg(&folder);
+    }
     if manager == "yarn" {
         let is_classic = !folder.ancestors().any(|place| place.join(".yarnrc.yml").is_file());
         command.arg(if is_classic { "--ignore-scripts" } else { "--mode=skip-build" });

@@ -18,6 +18,7 @@ mod pack;
 mod page;
 mod pipeline;
 mod position;
+mod reach;
 mod script;
 mod single_file;
 mod site;
@@ -33,17 +34,23 @@ pub use live::{Live, LiveFiles, Update};
 pub use locate::{Locate, Location, SourceMaps, Trace};
 use opkit_sdk_schema::{Candidate, Checked, Diagnostic, Package, editor, has_errors};
 pub use pack::pack;
-use pipeline::{check_page, on_compiler_threads};
+use pipeline::{check_page, on_compiler_thread};
+pub use reach::Trust;
 pub use single_file::single_file;
 use site::Site;
 
 /// Reports every mistake in the app in `folder`: those that would fail a build, and the type errors
 /// that the project's own `tsc` finds.
 pub fn check(folder: &Path) -> Checked<Package> {
-    let Checked { value, mut diagnostics } = read_and_build(folder);
+    check_as(folder, Trust::Author)
+}
+
+pub fn check_as(folder: &Path, trust: Trust) -> Checked<Package> {
+    let Checked { value, mut diagnostics } = read_and_build(folder, trust);
     let package = value.map(|(package, _)| Arc::unwrap_or_clone(package));
-    if let Some(package) =
-        package.as_ref().filter(|package| package.has_ui() && package.manifest.ui.source.is_some())
+    if let Some(package) = package
+        .as_ref()
+        .filter(|package| trust == Trust::Author && package.has_ui() && package.manifest.ui.source.is_some())
     {
         // `tsc` would say again, in its own words, what is already known of a line.
         let is_new = |found: &Diagnostic| {
@@ -60,7 +67,11 @@ pub fn check(folder: &Path) -> Checked<Package> {
 /// Checks the app in `folder`, builds `ui.source` into `ui.root`, and takes the package's snapshot.
 /// After an error there is no value, and `ui.root` is as it was.
 pub fn build(folder: &Path) -> Checked<Candidate> {
-    let Checked { value, mut diagnostics } = read_and_build(folder);
+    build_as(folder, Trust::Author)
+}
+
+pub fn build_as(folder: &Path, trust: Trust) -> Checked<Candidate> {
+    let Checked { value, mut diagnostics } = read_and_build(folder, trust);
     let Some((package, site)) = value.filter(|_| !has_errors(&diagnostics)) else {
         return Checked::failed(diagnostics);
     };
@@ -74,15 +85,15 @@ pub fn build(folder: &Path) -> Checked<Candidate> {
 
 /// Checks the sources of a page that is served as it is, without `ui.source`.
 pub fn check_served_page(package: &Package) -> Vec<Diagnostic> {
-    on_compiler_threads(|| checks::served::check(package))
+    on_compiler_thread(|| checks::served::check(package))
 }
 
-fn read_and_build(folder: &Path) -> Checked<(Arc<Package>, Option<Site>)> {
+fn read_and_build(folder: &Path, trust: Trust) -> Checked<(Arc<Package>, Option<Site>)> {
     let Checked { value, mut diagnostics } = Package::read(folder);
     let Some(package) = value.map(Arc::new) else { return Checked::failed(diagnostics) };
     // Only editors and `tsc` read these files, so a read-only folder can still be checked.
     let _ = editor::write(&package);
-    let page = on_compiler_threads(|| check_page(&package));
+    let page = on_compiler_thread(|| check_page(&package, trust));
     diagnostics.extend(page.diagnostics);
     Checked::new((package, page.value), diagnostics)
 }

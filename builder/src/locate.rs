@@ -10,7 +10,8 @@ use rolldown_sourcemap::SourceMap;
 use serde::Serialize;
 
 use crate::graph::{ASSETS, Graph};
-use crate::pipeline::{link_page, on_compiler_threads};
+use crate::pipeline::{link_page, on_compiler_thread};
+use crate::reach::Trust;
 use crate::script;
 use crate::url::{self, Url};
 
@@ -91,12 +92,16 @@ pub struct SourceMaps {
 impl SourceMaps {
     /// For the app in `folder` as it is now; `None` if it does not build. Takes as long as a build.
     pub fn of(folder: &Path) -> Option<Self> {
+        Self::of_as(folder, Trust::Author)
+    }
+
+    pub fn of_as(folder: &Path, trust: Trust) -> Option<Self> {
         let package = Arc::new(Package::read(folder).value.filter(Package::has_ui)?);
         let ui = &package.manifest.ui;
         if ui.source.is_none() {
             return Some(Self { package, built: None });
         }
-        let (graph, scripts) = on_compiler_threads(|| link_page(&package, true)).value?;
+        let (graph, scripts) = on_compiler_thread(|| link_page(&package, trust, true)).value?;
         let path = |name: &str| url::join(&ui.entry, &format!("{ASSETS}/{name}"));
         let maps = scripts.chunks.into_iter().filter_map(|chunk| path(&chunk.name).zip(chunk.map)).collect();
         Some(Self { package, built: Some((graph, maps)) })
@@ -115,7 +120,7 @@ impl Locate for SourceMaps {
         // The linker names sources relative to the package's root.
         let id = url::join(&format!("{}/", self.package.root.display()), &source).unwrap_or_default();
         let node = graph.nodes.values().find(|node| node.key.id() == id || node.key.id() == source)?;
-        let at = on_compiler_threads(|| script::original(&node.mappings(), line, column))?;
+        let at = on_compiler_thread(|| script::original(&node.mappings(), line, column))?;
         Some(Location::new(&node.name, at))
     }
 }

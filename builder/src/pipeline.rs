@@ -1,6 +1,6 @@
 //! The steps that `check`, `build` and `dev` share.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Once};
 
 use opkit_sdk_schema::{Checked, Diagnostic, Package, has_errors};
 use oxc_resolver::ResolveError;
@@ -8,26 +8,35 @@ use oxc_resolver::ResolveError;
 use crate::cache::{Cache, Units};
 use crate::graph::{Graph, Loader, Resolver};
 use crate::link::{self, Scripts, linker::STACK_BYTES};
+use crate::reach::Trust;
 use crate::site::{self, Site};
 use crate::unit::Mode;
 use crate::{checks, install};
 
-/// Runs `work` where compilers may recurse as deep as the source nests, and may start a runtime.
-pub(crate) fn on_compiler_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-        let builder = rayon::ThreadPoolBuilder::new()
-            .stack_size(STACK_BYTES)
-            .thread_name(|index| format!("compiler-{index}"));
-        builder.build().expect("the system can start threads")
-    });
-    POOL.install(work)
+/// Runs `work` where compilers may recurse as deep as the source nests. It gets a plain thread of
+/// its own: the linker starts a runtime, and waits for rayon in a way that a worker of rayon must not.
+pub(crate) fn on_compiler_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: Once = Once::new();
+    // If the program has started the pool already, that one serves.
+    POOL.call_once(|| drop(rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()));
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread
+            .expect("the system can start a thread")
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// Loads a page's graph anew, after installing the packages that it lacks.
-pub(crate) fn load(package: &Arc<Package>, mode: Mode) -> Result<(Graph, Resolver), Diagnostic> {
+pub(crate) fn load(
+    package: &Arc<Package>,
+    mode: Mode,
+    trust: Trust,
+) -> Result<(Graph, Resolver), Diagnostic> {
     let cache = Units::open(&Cache::of(&package.root), mode);
     let attempt = |package: &Arc<Package>| {
-        let resolver = Resolver::new(package, mode);
+        let resolver = Resolver::new(package, mode, trust);
         Loader { resolver: &resolver, cache: Some(&cache), previous: None }
             .load(package, mode)
             .map(|graph| (graph, resolver))
@@ -39,7 +48,7 @@ pub(crate) fn load(package: &Arc<Package>, mode: Mode) -> Result<(Graph, Resolve
         _ => None,
     };
     let missing = graph.missing_packages().chain(extended.as_deref().and_then(crate::graph::package_name));
-    if install::install_missing(package, missing)? {
+    if install::install_missing(package, missing, trust)? {
         (graph, resolver) = attempt(package)?;
     }
     cache.save(&graph);
@@ -74,8 +83,8 @@ pub(crate) fn diagnose(graph: &Graph, resolver: &Resolver) -> Vec<Diagnostic> {
 }
 
 /// Checks a page that opkit builds, and links its scripts.
-pub(crate) fn link_page(package: &Arc<Package>, maps: bool) -> Checked<(Graph, Scripts)> {
-    let (graph, resolver) = match load(package, Mode::Production) {
+pub(crate) fn link_page(package: &Arc<Package>, trust: Trust, maps: bool) -> Checked<(Graph, Scripts)> {
+    let (graph, resolver) = match load(package, Mode::Production, trust) {
         Ok(loaded) => loaded,
         Err(diagnostic) => return diagnostic.into(),
     };
@@ -98,14 +107,14 @@ pub(crate) fn link_page(package: &Arc<Package>, maps: bool) -> Checked<(Graph, S
 }
 
 /// Checks the page's sources. For a page that opkit builds, the value is the build.
-pub(crate) fn check_page(package: &Arc<Package>) -> Checked<Site> {
+pub(crate) fn check_page(package: &Arc<Package>, trust: Trust) -> Checked<Site> {
     if !package.has_ui() {
         return Checked::failed(Vec::new());
     }
     if package.manifest.ui.source.is_none() {
         return Checked::failed(checks::served::check(package));
     }
-    let Checked { value, mut diagnostics } = link_page(package, false);
+    let Checked { value, mut diagnostics } = link_page(package, trust, false);
     let site = value.and_then(|(graph, scripts)| {
         site::render(&graph, scripts).map_err(|error| diagnostics.push(error)).ok()
     });

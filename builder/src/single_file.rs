@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::link::linker::{self, Job, Loaded, Modules, Request, Resolved};
 use crate::page::{Content, Edits, Page, Part, escape};
-use crate::pipeline::on_compiler_threads;
+use crate::pipeline::on_compiler_thread;
 use crate::script::{self, Goal};
 use crate::style;
 use crate::text::{decode, extension, inline_script, inline_style, quote};
@@ -29,7 +29,7 @@ pub fn single_file(candidate: &Candidate) -> Result<String, Diagnostic> {
         candidate.ui_file(entry).ok_or_else(|| failure(&format!("`{entry}` is not in the package")))?;
     let inliner =
         Inliner { candidate: candidate.clone(), page: Page::parse(&decode(html)), seen: Mutex::default() };
-    on_compiler_threads(|| Arc::new(inliner).document())
+    on_compiler_thread(|| Arc::new(inliner).document())
 }
 
 fn failure(reason: &str) -> Diagnostic {

@@ -24,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cache::Units;
 use crate::page::{Content, Page};
+use crate::reach::Trust;
 use crate::script::Goal;
 use crate::text::decode;
 use crate::unit::{Import, ImportKind, Mode, Unit};
@@ -59,6 +60,7 @@ impl std::ops::Deref for Node {
 pub(crate) struct Graph {
     pub package: Arc<Package>,
     pub mode: Mode,
+    pub trust: Trust,
     pub page: Arc<Page>,
     /// The page's node, which has one import for each of the page's parts.
     pub root: Key,
@@ -97,6 +99,7 @@ impl Loader<'_> {
         let mut graph = Graph {
             package: package.clone(),
             mode,
+            trust: self.resolver.reach.trust,
             page,
             root,
             nodes: FxHashMap::default(),

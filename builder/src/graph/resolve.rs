@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::{Glob, Key, Role};
+use crate::reach::{Reach, Trust};
 use crate::script::Dialect;
 use crate::unit::{Import, ImportKind, Kind, Mode};
 use crate::url::{Url, is_path};
@@ -19,7 +20,7 @@ pub(crate) type Edge = Result<Key, Unresolved>;
 pub(crate) enum Unresolved {
     NotFound,
     Remote,
-    /// Data from outside the package, or from a hidden file.
+    /// Hidden, or outside the package.
     Private,
     Refused(Kind),
     /// A `package.json` or tsconfig stands in the way; the text says how.
@@ -54,6 +55,7 @@ pub(crate) fn key_of(resolution: &Resolution, query: &str, kind: &ImportKind) ->
 
 /// Remembers what it has seen of the disk: make a new one when files come or go.
 pub(crate) struct Resolver {
+    pub reach: Reach,
     root: PathBuf,
     source: PathBuf,
     scripts: oxc_resolver::Resolver,
@@ -69,7 +71,7 @@ pub(crate) struct Folder {
 }
 
 impl Resolver {
-    pub fn new(package: &Package, mode: Mode) -> Self {
+    pub fn new(package: &Package, mode: Mode, trust: Trust) -> Self {
         let list = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>();
         let script_options = ResolveOptions {
             extensions: list(&[".tsx", ".ts", ".jsx", ".js", ".mjs", ".mts", ".json"]),
@@ -85,11 +87,19 @@ impl Resolver {
         let sheets = scripts.clone_with_options(ResolveOptions {
             extensions: list(&[".css"]),
             main_fields: list(&["style", "main"]),
+            tsconfig: Some(TsconfigDiscovery::Auto),
             ..options(mode, "style")
         });
         let source =
             package.root.join(package.manifest.ui.source.as_deref().unwrap_or(".")).components().collect();
-        Self { root: package.root.clone(), source, scripts, sheets, folders: Mutex::default() }
+        Self {
+            reach: Reach::new(&package.root, trust),
+            root: package.root.clone(),
+            source,
+            scripts,
+            sheets,
+            folders: Mutex::default(),
+        }
     }
 
     /// The folder that the imports of a module are relative to.
@@ -134,18 +144,7 @@ impl Resolver {
         } else {
             self.module(importer, folder, import)?
         };
-        // An app that somebody else wrote must not be able to build this machine's files into its page.
-        let is_data = matches!(
-            key.role,
-            Role::Raw | Role::Asset | Role::Public | Role::Json | Role::Classic | Role::WasmInit
-        );
-        if is_data && importer.file().starts_with(&self.root) && !key.is_installed() {
-            let inside = key.file().strip_prefix(&self.root).map_err(|_| Unresolved::Private)?;
-            if inside.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
-                return Err(Unresolved::Private);
-            }
-        }
-        Ok(key)
+        if self.reach.allows(importer, &key) { Ok(key) } else { Err(Unresolved::Private) }
     }
 
     fn module(&self, importer: &Key, folder: &Folder, import: &Import) -> Edge {

@@ -11,7 +11,6 @@ use super::linker::Chunk;
 use super::packages::Order;
 use crate::graph::{self, Key, Role};
 use crate::text::quote;
-use crate::unit::Mode;
 
 /// The folder of the packages' chunks, beside the app's.
 pub(super) const FOLDER: &str = "packages";
@@ -86,12 +85,7 @@ impl Facades {
                 &format!("export {{{exports}}} from {};", quote(&facade.key.id()));
             imported.push(facade.key.clone());
         }
-        Order {
-            mode: Mode::Production,
-            entries: scripts.keys().cloned().collect(),
-            scripts: scripts.into_iter().collect(),
-            imported,
-        }
+        Order { entries: scripts.keys().cloned().collect(), scripts: scripts.into_iter().collect(), imported }
     }
 }
 

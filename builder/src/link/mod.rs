@@ -60,7 +60,7 @@ fn link_apart(graph: &Arc<Graph>, job: &Job, facades: Facades) -> Option<Scripts
     if order.entries.is_empty() {
         return Some(Scripts { chunks, package_files: Vec::new() });
     }
-    let linked = packages::link_cached(&graph.package, &order).ok()?;
+    let linked = packages::link_cached(graph, &order).ok()?;
     for import in chunks.iter_mut().flat_map(|chunk| &mut chunk.imports) {
         *import = import.trim_start_matches("./").to_owned();
     }
@@ -99,12 +99,7 @@ struct App {
 impl App {
     fn new(graph: &Arc<Graph>, facades: Option<Facades>) -> Self {
         let by_id = graph.nodes.values().map(|node| (node.key.id(), node.clone())).collect();
-        Self {
-            graph: graph.clone(),
-            by_id,
-            facades,
-            packages: Packages::new(&graph.package, Mode::Production),
-        }
+        Self { graph: graph.clone(), by_id, facades, packages: Packages::new(graph) }
     }
 
     fn module(&self, key: &Key) -> Resolved {

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::linker::{self, Chunk, Failure, Job, Loaded, Modules, Request, Resolved};
 use crate::cache::{Cache, Inputs};
-use crate::graph::{Compiler, Key, Role, resolve};
+use crate::graph::{Compiler, Graph, Key, Role, resolve};
+use crate::reach::Reach;
 use crate::script::{self, Dialect, Goal};
 use crate::text::{decode, extension, quote};
 use crate::unit::{ImportKind, Mode};
@@ -23,7 +24,6 @@ const MISSING: &str = "\0missing:";
 /// Which packages to link. Together with the files that get read, this decides the result.
 #[derive(Serialize)]
 pub(crate) struct Order {
-    pub mode: Mode,
     /// Generated scripts by name; those in `entries` become chunks.
     pub scripts: Vec<(String, String)>,
     pub entries: Vec<String>,
@@ -40,10 +40,11 @@ pub(crate) struct Linked {
 }
 
 /// Links the packages, unless nothing that the last link read or looked for has changed.
-pub(crate) fn link_cached(package: &Arc<Package>, order: &Order) -> Result<Linked, Vec<Failure>> {
+pub(crate) fn link_cached(graph: &Graph, order: &Order) -> Result<Linked, Vec<Failure>> {
+    let package = &graph.package;
     let cache = Cache::of(&package.root);
     let ui = &package.manifest.ui;
-    let key = serde_json::json!([order, ui.entry, ui.source]).to_string();
+    let key = serde_json::json!([order, graph.mode, ui.entry, ui.source, graph.trust]).to_string();
     let save = |inputs: &Inputs, linked: &Linked| {
         serde_json::to_vec(&(inputs, linked)).ok().and_then(|bytes| cache.write(&key, &bytes))
     };
@@ -58,12 +59,12 @@ pub(crate) fn link_cached(package: &Arc<Package>, order: &Order) -> Result<Linke
     }
 
     let started = SystemTime::now();
-    let mut packages = Packages::new(package, order.mode);
+    let mut packages = Packages::new(graph);
     packages.scripts = order.scripts.iter().cloned().collect();
     order.imported.iter().for_each(|key| drop(packages.register(key)));
     let packages = Arc::new(packages);
     let entries = order.entries.iter().map(|name| (name.clone(), name.clone())).collect();
-    let job = Job { entries, root: package.root.clone(), mode: order.mode, split: true, maps: false };
+    let job = Job { entries, root: package.root.clone(), mode: graph.mode, split: true, maps: false };
     let chunks = linker::link(&job, packages.clone())?;
     let files = packages.files(&chunks);
     let linked = Linked {
@@ -85,6 +86,7 @@ pub(crate) fn is_node_builtin(specifier: &str) -> bool {
 
 pub(super) struct Packages {
     package: Arc<Package>,
+    reach: Reach,
     imports: Resolver,
     requires: Resolver,
     scripts: FxHashMap<String, String>,
@@ -93,11 +95,13 @@ pub(super) struct Packages {
 }
 
 impl Packages {
-    pub fn new(package: &Arc<Package>, mode: Mode) -> Self {
-        let imports = Resolver::new(resolve::options(mode, "import"));
-        let requires = imports.clone_with_options(resolve::options(mode, "require"));
+    pub fn new(graph: &Graph) -> Self {
+        let Graph { package, mode, trust, .. } = graph;
+        let imports = Resolver::new(resolve::options(*mode, "import"));
+        let requires = imports.clone_with_options(resolve::options(*mode, "require"));
         Self {
             package: package.clone(),
+            reach: Reach::new(&package.root, *trust),
             imports,
             requires,
             scripts: FxHashMap::default(),
@@ -186,8 +190,12 @@ impl Modules for Packages {
             )
         };
         match resolution {
-            Ok(resolution) => Ok(self
-                .register(&resolve::key_of(&resolution, query, &ImportKind::Static).map_err(|_| cannot())?)),
+            Ok(resolution) => {
+                let key = resolve::key_of(&resolution, query, &ImportKind::Static).ok();
+                key.filter(|key| self.reach.allows(&importer, key))
+                    .map(|key| self.register(&key))
+                    .ok_or_else(cannot)
+            }
             Err(ResolveError::Ignored(path)) => Ok(self.register(&Key::new(&path, Role::Empty))),
             // Packages for both Node and browsers name Node's modules, and leave them unused.
             Err(_) if is_node_builtin(path) => Ok(self.register(&Key::new(Path::new(path), Role::Empty))),

@@ -10,7 +10,7 @@ use crate::link::{self, packages};
 use crate::page::escape;
 use crate::site;
 use crate::text::quote;
-use crate::unit::{ImportKind, Mode};
+use crate::unit::ImportKind;
 
 /// The name of the packages' chunk.
 pub(super) const PACKAGES: &str = "packages.js";
@@ -39,8 +39,8 @@ impl LinkedPackages {
     pub fn link(graph: &Graph, keys: Vec<Key>) -> Result<Self, Vec<Diagnostic>> {
         // `require` runs each package in its turn. It cannot run one that awaits at its top level, and
         // then all run ahead of the app.
-        let linked = packages::link_cached(&graph.package, &order(&keys, true))
-            .or_else(|_| packages::link_cached(&graph.package, &order(&keys, false)))
+        let linked = packages::link_cached(graph, &order(&keys, true))
+            .or_else(|_| packages::link_cached(graph, &order(&keys, false)))
             .map_err(|failures| {
                 failures.iter().map(|failure| link::diagnostic(graph, failure)).collect::<Vec<_>>()
             })?;
@@ -64,7 +64,7 @@ fn order(keys: &[Key], in_turn: bool) -> packages::Order {
         }
     }
     scripts.push((entry.clone(), format!("{imports}export default [{loaders}];")));
-    packages::Order { mode: Mode::Development, scripts, entries: vec![entry], imported: keys.to_vec() }
+    packages::Order { scripts, entries: vec![entry], imported: keys.to_vec() }
 }
 
 pub(super) struct Build {

@@ -12,7 +12,7 @@ use super::build::{Build, PACKAGES};
 use super::bundle::{self, Layout};
 use crate::graph::ASSETS;
 use crate::locate::{self, Locate, Location};
-use crate::pipeline::on_compiler_threads;
+use crate::pipeline::on_compiler_thread;
 use crate::{site, url};
 
 /// A page fetches its script right after its HTML, but may run an update for hours.
@@ -42,6 +42,11 @@ struct Opening {
 impl LiveFiles {
     pub(super) fn current(&self) -> Option<Arc<Build>> {
         self.0.lock().current.clone()
+    }
+
+    /// Whether there has been a build without errors.
+    pub fn is_ready(&self) -> bool {
+        self.0.lock().current.is_some()
     }
 
     /// Serves `build` from now on.
@@ -140,7 +145,7 @@ impl LiveFiles {
     fn generated(&self, name: &str) -> Option<String> {
         match name.strip_suffix(".map") {
             _ if name == "revision.json" => Some(self.0.lock().revision.to_string()),
-            Some(script) => self.layout(script).map(|layout| on_compiler_threads(|| layout.source_map())),
+            Some(script) => self.layout(script).map(|layout| on_compiler_thread(|| layout.source_map())),
             None => self.opening(name).map(|(script, _)| script),
         }
     }
@@ -149,7 +154,7 @@ impl LiveFiles {
 impl Locate for LiveFiles {
     fn locate(&self, url: &str, line: u32, column: u32) -> Option<Location> {
         match self.layout(url.rsplit('/').next()?) {
-            Some(layout) => on_compiler_threads(|| layout.locate(line, column)),
+            Some(layout) => on_compiler_thread(|| layout.locate(line, column)),
             None => locate::in_copied_file(&self.current()?.graph, url, line, column),
         }
     }

@@ -14,7 +14,8 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use crate::graph::{Graph, Loader, Previous, Resolver};
-use crate::pipeline::{self, on_compiler_threads};
+use crate::pipeline::{self, on_compiler_thread};
+use crate::reach::Trust;
 use crate::unit::Mode;
 
 /// What open pages must do to show the newest build.
@@ -55,10 +56,10 @@ impl Live {
 
     /// Looks at every file again. This is for when files, settings or packages come and go.
     pub fn load(&mut self, package: &Arc<Package>) -> Checked<Update> {
-        on_compiler_threads(|| {
+        on_compiler_thread(|| {
             self.latest = None;
             self.packages_in_doubt = true;
-            match pipeline::load(package, Mode::Development) {
+            match pipeline::load(package, Mode::Development, Trust::Author) {
                 Ok((graph, resolver)) => self.publish(graph, resolver),
                 Err(diagnostic) => diagnostic.into(),
             }
@@ -68,7 +69,7 @@ impl Live {
     /// Compiles only the sources whose contents have changed.
     pub fn edit(&mut self, package: &Arc<Package>, changed: &[PathBuf]) -> Checked<Update> {
         let changed: FxHashSet<&str> = changed.iter().filter_map(|path| path.to_str()).collect();
-        let edited = on_compiler_threads(|| {
+        let edited = on_compiler_thread(|| {
             let (previous, resolver) = self.latest.take()?;
             let previous = Some(Previous { graph: &previous, changed: &changed });
             let graph = Loader { resolver: &resolver, cache: None, previous }

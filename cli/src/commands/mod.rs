@@ -1,6 +1,7 @@
 //! The subcommands, grouped by the part of opkit that they drive.
 
 mod author;
+mod dev;
 mod hosted;
 mod machine;
 mod new;
@@ -15,6 +16,8 @@ pub enum Command {
     #[command(flatten)]
     Author(author::Command),
     #[command(flatten)]
+    Dev(dev::Command),
+    #[command(flatten)]
     Verify(verify::Command),
     #[command(flatten)]
     Hosted(hosted::Command),
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::New(command) => command.run(terminal),
             Self::Author(command) => command.run(terminal),
+            Self::Dev(command) => command.run(terminal),
             Self::Verify(command) => command.run(terminal),
             Self::Hosted(command) => command.run(terminal),
             Self::Machine(command) => command.run(),

@@ -3,6 +3,7 @@
 mod apps;
 mod author;
 mod corpus;
+mod dev;
 mod doctor;
 mod hosted;
 mod new;
