@@ -24,7 +24,8 @@ pub(super) fn render<'d>(
 fn render_one(diagnostic: &Diagnostic, folder: Option<&Path>, source: Option<&str>) -> String {
     let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
     let message = plain(&diagnostic.message);
-    let mut group = Group::with_title(level.primary_title(&message).id(&diagnostic.code));
+    let (headline, details) = message.split_once('\n').unwrap_or((&message, ""));
+    let mut group = Group::with_title(level.primary_title(headline).id(&diagnostic.code));
     if let Some(file) = &diagnostic.file {
         // From the working folder, so that terminals and editors can open it.
         let path = folder.unwrap_or(Path::new("")).join(file);
@@ -46,6 +47,9 @@ fn render_one(diagnostic: &Diagnostic, folder: Option<&Path>, source: Option<&st
             ),
             (None, None) => group.element(Origin::path(path)),
         };
+    }
+    if !details.is_empty() {
+        group = group.element(Level::NOTE.no_name().message(details));
     }
     if let Some(hint) = &diagnostic.hint {
         group = group.element(Level::HELP.message(plain(hint)));
