@@ -117,6 +117,7 @@ pub(crate) fn describe(step: &Step) -> String {
         Step::Upload { upload, with } => format!("upload {} to {}", quote(with), name(upload)),
         Step::Click { click, .. } => format!("click {}", name(click)),
         Step::Press { press, .. } => format!("press {press}"),
+        Step::Say { say } => format!("say {}", quote(say)),
         Step::Expect { expect, within, count } => {
             let place = within.as_ref().map_or("on the page".into(), |within| format!("in {}", name(within)));
             match count {

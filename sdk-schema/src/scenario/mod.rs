@@ -34,9 +34,15 @@ pub struct Scenario {
     /// The project's files: the text of each, by its relative path.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub project: IndexMap<String, String>,
-    /// The model's replies in order, text or JSON; the last repeats. `{"when": TEXT, "reply": ...}` answers prompts that contain the text.
+    /// The model's replies in order, text or JSON; the last repeats. `{"when": TEXT, "reply": ...}` answers prompts that contain the text. `{"call": NAME, "input": ...}` has a turn call that tool or operation.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub model: Vec<Value>,
+    /// The result of each declared tool, by its name.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub tools: IndexMap<String, Value>,
+    /// The reply to each request, by its address or the start of it: a body, text or JSON, or `{"status", "headers", "body"}`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub https: IndexMap<String, Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<Start>,
     /// What is done and expected, in order.
@@ -93,6 +99,11 @@ pub enum Step {
         /// Doing it twice is meant to count twice.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         repeats: bool,
+    },
+    Say {
+        /// Typed into the host's text box and sent.
+        #[schemars(length(min = 1))]
+        say: String,
     },
     Expect {
         /// Visible text, or a field's value, contains this.

@@ -20,6 +20,7 @@ impl ScenarioFile {
         check_form(&mut file, &written);
         if let Some(manifest) = manifest {
             check_start(&mut file, &written, manifest);
+            check_peers(&mut file, &written, manifest);
             for (at, step) in steps(&written) {
                 check_run(&mut file, &at, step, manifest);
             }
@@ -129,6 +130,30 @@ fn check_start(file: &mut JsonFile<'_>, written: &Value, manifest: &Manifest) {
         return;
     };
     file.report("/start/dataSchema", finding);
+}
+
+/// What is scripted must be declared, or the host would refuse the call before it got that far.
+fn check_peers(file: &mut JsonFile<'_>, written: &Value, manifest: &Manifest) {
+    let keys = |member: &str| written[member].as_object().into_iter().flat_map(|scripted| scripted.keys());
+    let tools = || manifest.permissions.tools.iter().map(|tool| tool.name.as_str());
+    for name in keys("tools").filter(|name| tools().all(|declared| declared != *name)) {
+        let finding =
+            Diagnostic::error("scenario/undeclared", format!("the manifest declares no tool `{name}`"));
+        file.report_key(&pointer("/tools", name), finding.hint(words::suggest(name, tools())));
+    }
+    let prefixes = || manifest.permissions.https.iter().map(|scope| scope.prefix.as_str());
+    let is_declared = |url: &str| prefixes().any(|prefix| url.starts_with(prefix) || prefix.starts_with(url));
+    for url in keys("https").filter(|url| !is_declared(url)) {
+        let finding =
+            Diagnostic::error("scenario/undeclared", format!("no declared HTTPS scope has `{url}`"));
+        file.report_key(&pointer("/https", url), finding.hint(words::suggest(url, prefixes())));
+    }
+    for (at, _) in
+        steps(written).filter(|(_, step)| step.get("say").is_some() && manifest.permissions.is_empty())
+    {
+        let finding = Diagnostic::error("scenario/undeclared", "only a task surface has the host's text box");
+        file.report_key(&pointer(&at, "say"), finding.hint("Declare `permissions.agent` in the manifest."));
+    }
 }
 
 fn check_run(file: &mut JsonFile<'_>, at: &str, step: &Value, manifest: &Manifest) {
