@@ -113,6 +113,14 @@ pub struct Opened {
     pub project: Option<PathBuf>,
 }
 
+/// Opens one instance in a browser, without signing it in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    pub url: String,
+    pub expires_at: String,
+}
+
 /// The stored document, with its value still as text.
 #[derive(Debug, Clone, Serialize)]
 pub struct RawDocument {

@@ -14,11 +14,15 @@ use tokio_util::sync::CancellationToken;
 use crate::activity::Activity;
 use crate::api::Preparation;
 use crate::catalog::Catalog;
+use crate::conversation::Conversations;
 use crate::db::{Db, Durability, blocking};
 use crate::events::{Events, Filter, Subscription};
+use crate::grants::Waiters;
 use crate::home::{HostSettings, Tokens};
+use crate::https::Fetcher;
 use crate::instance::Instances;
 use crate::manage::Installs;
+use crate::mcp::McpClients;
 use crate::model::{Models, Unconfigured};
 use crate::preview::Preview;
 use crate::runner::{RunnerConfig, Runners};
@@ -79,6 +83,10 @@ pub struct Shared {
     pub(crate) versions: Mutex<HashMap<String, Arc<Version>>>,
     pub(crate) runners: Runners,
     pub(crate) models: Models,
+    pub(crate) conversations: Conversations,
+    pub(crate) mcp: McpClients,
+    pub(crate) fetcher: Fetcher,
+    pub(crate) grant_waiters: Waiters,
     pub(crate) events: Events,
     pub(crate) activity: Activity,
     pub(crate) stopping: CancellationToken,
@@ -132,6 +140,10 @@ impl Host {
                 limits: config.limits,
             }),
             models: Models::new(config.model.with_env(), unconfigured),
+            conversations: Conversations::default(),
+            mcp: McpClients::new(config.mcp),
+            fetcher: Fetcher::new(),
+            grant_waiters: Waiters::default(),
             events: Events::default(),
             activity: Activity::new(),
             stopping: CancellationToken::new(),
@@ -201,7 +213,7 @@ impl Host {
         for instance in self.instances.open() {
             instance.live.all_ended().await;
         }
-        self.runners.shutdown().await;
+        tokio::join!(self.runners.shutdown(), self.mcp.close());
         self.events.close();
     }
 

@@ -10,6 +10,7 @@ mod finding;
 mod judge;
 mod lanes;
 mod options;
+pub mod peers;
 mod plot;
 pub mod provider;
 pub mod relay;

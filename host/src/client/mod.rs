@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 pub use start::{Serving, serve_home};
 
 use crate::api::{
-    Application, ApplicationChange, ApplicationDetails, Caller, FileEntry, KeptState, Opened, Rebind,
+    Application, ApplicationChange, ApplicationDetails, Caller, FileEntry, KeptState, Link, Opened, Rebind,
     Rebound, RegisterOptions, Registration, Rollback, RunLog, RunWithEvents, Submission, Switched,
 };
 use crate::db::blocking;
@@ -114,6 +114,11 @@ impl Client {
     pub async fn open(&self, id: &str, project: Option<&Path>) -> Result<Opened> {
         let body = json!({ "project": project.map(absolute).transpose()? });
         self.call(Method::POST, &format!("{}/open", app_path(id)), body, Repeat::Harmless).await
+    }
+
+    pub async fn link(&self, instance: &str) -> Result<Link> {
+        self.call(Method::POST, &format!("{}/link", instance_path(instance)), json!({}), Repeat::Harmless)
+            .await
     }
 
     pub async fn state(&self, instance: &str) -> Result<Document> {

@@ -1,5 +1,6 @@
 //! `config.toml`.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
 
@@ -7,9 +8,12 @@ use serde::Deserialize;
 
 use super::Home;
 use crate::error::Doing;
+use crate::mcp::McpServer;
 use crate::model::ModelConfig;
 use crate::runner::RunLimits;
 use crate::{Error, Result};
+
+const WEEK_S: f64 = 7.0 * 86_400.0;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,6 +21,7 @@ pub struct Config {
     pub host: HostSettings,
     pub model: ModelConfig,
     pub limits: RunLimits,
+    pub mcp: BTreeMap<String, McpServer>,
 }
 
 /// The `[host]` table.
@@ -27,11 +32,20 @@ pub struct HostSettings {
     pub parallel_runs: NonZeroU16,
     /// How long a host that a command started stays without views, runs or requests.
     pub idle_s: f64,
+    /// How long a grant lasts.
+    pub grant_s: f64,
+    /// How long a link that was handed to an agent works.
+    pub link_s: f64,
 }
 
 impl Default for HostSettings {
     fn default() -> Self {
-        Self { parallel_runs: const { NonZeroU16::new(16).unwrap() }, idle_s: 10.0 }
+        Self {
+            parallel_runs: const { NonZeroU16::new(16).unwrap() },
+            idle_s: 10.0,
+            grant_s: WEEK_S,
+            link_s: WEEK_S,
+        }
     }
 }
 

@@ -2,13 +2,17 @@
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::socket;
 use crate::api::Caller;
 use crate::{Error, Host, Result};
+
+/// Marks a request from a view that a link opened. It may do what a view does, but not grant.
+#[derive(Clone, Copy)]
+pub struct ByLink;
 
 pub async fn admit(
     State((host, port)): State<(Host, u16)>,
@@ -20,11 +24,18 @@ pub async fn admit(
     // A browser cannot put a header on a socket, so its first message holds the token.
     let is_api = path.starts_with("/api/") && path != socket::PATH;
     if is_api {
-        let caller = bearer(request.headers()).and_then(|token| host.tokens.caller(token));
-        let caller = caller.ok_or_else(|| {
-            Error::new("unauthorized", "the request has no valid token")
-                .hint("Open the link that `opkit serve` prints.")
-        })?;
+        let token = bearer(request.headers()).unwrap_or_default();
+        let caller = match host.linked_instance(token) {
+            Some(instance) => {
+                check_within(request.uri(), instance)?;
+                request.extensions_mut().insert(ByLink);
+                Caller::Person
+            }
+            None => host.tokens.caller(token).ok_or_else(|| {
+                Error::new("unauthorized", "the request has no valid token")
+                    .hint("Open the link that `opkit serve` prints.")
+            })?,
+        };
         request.extensions_mut().insert(caller);
     }
     let busy = host.activity.enter().ok_or_else(Error::stopping)?;
@@ -63,6 +74,19 @@ impl Caller {
             Self::Agent => Err(Error::new("forbidden", "an agent's token may not do this")),
         }
     }
+}
+
+/// A link reaches its instance's routes, and runs that are looked for in that instance alone.
+fn check_within(uri: &Uri, instance: &str) -> Result<()> {
+    let query = || url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let is_within = match uri.path().split('/').collect::<Vec<_>>()[..] {
+        ["", "api", "application-instances", named, ..] => named == instance,
+        ["", "api", "application-runs", ..] => {
+            query().filter(|(name, _)| name == "instance").map(|(_, value)| value).eq([instance])
+        }
+        _ => false,
+    };
+    if is_within { Ok(()) } else { Err(Error::new("forbidden", "this link opens one instance only")) }
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {

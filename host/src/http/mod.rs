@@ -7,6 +7,7 @@ mod management;
 mod preview;
 mod server;
 mod socket;
+mod surfaces;
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -16,7 +17,8 @@ pub use server::{DEFAULT_PORT, Server, serve};
 use crate::{Error, Host, shell};
 
 fn router(host: &Host, extra: Router) -> Router {
-    let mut for_people = management::routes().merge(shell::api(host.home.root().to_owned()));
+    let mut for_people =
+        management::routes().merge(surfaces::routes()).merge(shell::api(host.home.root().to_owned()));
     if host.mode.has_catalog() {
         for_people = for_people.merge(management::catalog_routes());
     }
@@ -29,6 +31,7 @@ fn router(host: &Host, extra: Router) -> Router {
         .route_layer(middleware::from_fn(guard::refuse_agents));
     let no_route = async || Error::new("not-found", "there is no such route");
     contract::routes()
+        .merge(surfaces::link_routes())
         .merge(socket::routes())
         .merge(shell::routes())
         .with_state(host.clone())
@@ -43,14 +46,15 @@ impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = match self.code.as_str() {
             "unauthorized" => StatusCode::UNAUTHORIZED,
-            "forbidden" | "not-declared" => StatusCode::FORBIDDEN,
+            "forbidden" | "not-declared" | "not-granted" => StatusCode::FORBIDDEN,
             "not-found" => StatusCode::NOT_FOUND,
             "wrong-method" => StatusCode::METHOD_NOT_ALLOWED,
             "conflict" | "stale" | "disabled" | "key-reused" | "not-waiting" | "runs-live"
             | "other-source" | "needs-restore-data" | "no-earlier-version" | "schema-lowered"
             | "scope-changed" | "project-in-use" => StatusCode::CONFLICT,
             "too-large" => StatusCode::PAYLOAD_TOO_LARGE,
-            "busy" => StatusCode::TOO_MANY_REQUESTS,
+            "tool-failed" | "tool-unavailable" | "fetch-failed" => StatusCode::FAILED_DEPENDENCY,
+            "busy" | "rate-limited" => StatusCode::TOO_MANY_REQUESTS,
             "stopping" => StatusCode::SERVICE_UNAVAILABLE,
             "machine/disk-full" => StatusCode::INSUFFICIENT_STORAGE,
             "machine/port" => StatusCode::CONFLICT,

@@ -38,6 +38,10 @@ struct SignIn {
 async fn sign_in(host: &Host, socket: &mut WebSocket) -> Option<Filter> {
     let message = tokio::time::timeout(SIGN_IN_WITHIN, socket.recv()).await.ok()??.ok()?;
     let SignIn { token, filter } = serde_json::from_str(message.to_text().ok()?).ok()?;
+    if let Some(instance) = host.linked_instance(&token) {
+        let only = ["state", "run", "closed", "agent", "grants"].map(String::from).into();
+        return Some(Filter { instance: Some(instance.into()), only: Some(only) });
+    }
     (host.tokens.caller(&token)? == Caller::Person).then_some(filter)
 }
 

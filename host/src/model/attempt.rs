@@ -12,6 +12,7 @@ use super::failure::Failure;
 use super::reply::Received;
 use super::route::Route;
 use super::{ModelConfig, ModelError, Reason, Reply, Request, request};
+use crate::outbound;
 use crate::runner::seconds;
 
 pub(super) type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
@@ -22,27 +23,12 @@ pub(super) struct Clients([[OnceCell<genai::Client>; 2]; 2]);
 
 impl Clients {
     pub async fn get(&self, route: &Route, config: &ModelConfig) -> Result<&genai::Client, ModelError> {
-        let (local, tls) = (route.is_local(), route.base.scheme() == "https");
-        // A redirect would take the key along to wherever it points.
-        let mut builder = reqwest::Client::builder()
-            .connect_timeout(seconds(config.connect_timeout_s))
-            .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("opkit/", env!("CARGO_PKG_VERSION")));
+        let (local, tls) = (outbound::is_loopback(&route.base), route.base.scheme() == "https");
         let build = async || {
-            if local {
-                builder = builder.no_proxy();
-            }
-            if !tls {
-                // Reading the system's certificates takes longer than a call to a local server.
-                builder = builder.tls_certs_only([]);
-            }
-            #[expect(
-                deprecated,
-                reason = "it lacks post-quantum key exchange, but builds far faster than aws-lc"
-            )]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let http = tokio::task::spawn_blocking(|| builder.build()).await??;
-            Ok::<_, genai::BoxError>(genai::Client::builder().with_reqwest(http).build()?)
+            let builder =
+                outbound::client_for(&route.base).connect_timeout(seconds(config.connect_timeout_s));
+            let http = outbound::build(builder).await?;
+            genai::Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())
         };
         let client = self.0[usize::from(local)][usize::from(tls)].get_or_try_init(build).await;
         client.map_err(|error| ModelError::new(Reason::Connection, format!("cannot set up HTTP: {error}")))

@@ -1,6 +1,5 @@
 //! Reads a failed request: what went wrong, and whether and when to try again.
 
-use std::error::Error;
 use std::time::{Duration, SystemTime};
 
 use genai::webc;
@@ -9,6 +8,7 @@ use serde_json::Value;
 
 use super::route::Route;
 use super::{ModelError, Reason};
+use crate::outbound;
 
 const QUOTED_CHARS: usize = 400;
 
@@ -103,8 +103,7 @@ impl Failure {
         if error.is_body() || error.is_decode() {
             return Self::cut(route);
         }
-        let cause = std::iter::successors(error.source(), |&error| error.source()).last();
-        let cause = cause.map_or_else(|| "the connection failed".into(), ToString::to_string);
+        let cause = outbound::root_cause(error);
         let reason = if error.is_timeout() { Reason::Timeout } else { Reason::Connection };
         let server = route.base.origin().ascii_serialization();
         Self::passing(reason, format!("cannot reach {} at {server}: {cause}", route.label))

@@ -1,8 +1,9 @@
 //! From a model's name to the server, wire format and key to use.
 
-use url::{Host, Url};
+use url::Url;
 
 use super::{ModelConfig, ModelError, Reason};
+use crate::outbound;
 
 /// Providers that need no `url`. All but Anthropic speak OpenAI's format.
 const PROVIDERS: [(&str, &str); 8] = [
@@ -68,21 +69,12 @@ impl Route {
         let key = config.environment_keys.get(&key_variable).or(file_key).map(|key| key.0.clone());
         let format = if provider == "anthropic" { Format::Anthropic } else { Format::OpenAi };
         let route = Self { format, base: base_url(url)?, name: name.into(), label, key, key_variable };
-        if route.key.is_none() && config.url.is_none() && !route.is_local() {
+        if route.key.is_none() && config.url.is_none() && !outbound::is_loopback(&route.base) {
             let message =
                 format!("{} needs a key: set {} and start opkit again", route.label, route.key_variable);
             return Err(ModelError::new(Reason::NotConfigured, message));
         }
         Ok(route)
-    }
-
-    pub fn is_local(&self) -> bool {
-        match self.base.host() {
-            Some(Host::Domain(domain)) => domain == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
     }
 
     /// Servers quote a key that they reject, and errors go to the app.

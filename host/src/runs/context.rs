@@ -35,6 +35,16 @@ impl RunContext {
         &self.live.id
     }
 
+    /// Counts the instance's runs from 1.
+    pub fn number(&self) -> i64 {
+        self.live.number
+    }
+
+    /// For a run that mostly waits, so that it holds nobody up.
+    pub fn give_up_slot(&self) {
+        self.working_slot.lock().take();
+    }
+
     /// Resolves when the run is cancelled or the host stops. The executor then ends what it started.
     pub async fn stopped(&self) {
         self.live.stop.cancelled().await;
@@ -85,14 +95,31 @@ impl RunContext {
             Ok(())
         });
         pose.await?;
-        self.working_slot.lock().take();
+        self.give_up_slot();
         answer.await.map_err(|_| Error::stopping())
     }
 
     /// Calls the model and records the call under the run.
     pub async fn call_model(&self, request: model::Request) -> Result<model::Reply, ModelError> {
-        let (prompt, started) = (words::shorten(&request.prompt_text(), RECORDED_PROMPT), Instant::now());
-        let outcome = self.host.models.complete(request).await;
+        self.recorded(request.prompt_text(), self.host.models.complete(request)).await
+    }
+
+    /// The same, handing over the text as it arrives.
+    pub async fn stream_model(
+        &self,
+        request: model::Request,
+        on_text: impl FnMut(&str) + Send,
+    ) -> Result<model::Reply, ModelError> {
+        self.recorded(request.prompt_text(), self.host.models.stream(request, on_text)).await
+    }
+
+    async fn recorded(
+        &self,
+        prompt: String,
+        reply: impl Future<Output = Result<model::Reply, ModelError>>,
+    ) -> Result<model::Reply, ModelError> {
+        let (prompt, started) = (words::shorten(&prompt, RECORDED_PROMPT), Instant::now());
+        let outcome = reply.await;
         let mut call = json!({ "prompt": prompt, "duration_ms": started.elapsed().as_millis() as u64 });
         match &outcome {
             Ok(reply) => call["reply"] = json!(reply),

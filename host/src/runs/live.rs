@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::events::Notice;
 use crate::instance::Instance;
 use crate::store::{Ending, RunRecord, Store};
-use crate::{Error, Result, json};
+use crate::{Error, Result, conversation, json};
 
 /// For each run that may work, this many may have started. The others wait for answers.
 const STARTED_PER_WORKING: usize = 8;
@@ -53,6 +53,13 @@ impl LiveRuns {
         self.runs.lock().remove(id);
     }
 
+    /// Returns at once for a run that is not live.
+    pub async fn ended(&self, id: &str) {
+        if let Some(run) = self.get(id) {
+            run.ended().await;
+        }
+    }
+
     pub async fn all_ended(&self) {
         for run in self.all() {
             run.ended().await;
@@ -69,7 +76,7 @@ impl LiveRuns {
     }
 
     /// A run that has ended reads so, even while the disk has no room for the record of it.
-    pub(super) fn with_unrecorded_ending(&self, mut record: RunRecord) -> RunRecord {
+    pub fn with_unrecorded_ending(&self, mut record: RunRecord) -> RunRecord {
         if let Some(ending) = self.get(&record.run.id).and_then(|live| live.unrecorded.get().cloned()) {
             record.run.status = ending.status();
             record.run.question = None;
@@ -104,6 +111,7 @@ pub(super) struct LiveRun {
     pub log: OnceLock<Box<dyn Fn() -> String + Send + Sync>>,
     pub unrecorded: OnceLock<Ending>,
     is_cancelled: AtomicBool,
+    is_turn: bool,
 }
 
 impl LiveRun {
@@ -117,6 +125,7 @@ impl LiveRun {
             log: OnceLock::new(),
             unrecorded: OnceLock::new(),
             is_cancelled: AtomicBool::new(false),
+            is_turn: conversation::is_turn(record),
         }
     }
 
@@ -168,11 +177,18 @@ impl LiveRun {
     }
 
     pub fn publish(&self, instance: &Instance, store: &Store, events: &[Event]) {
-        if events.is_empty() || !instance.events.are_wanted("run", Some(&instance.id)) {
+        let kind = if self.is_turn { "agent" } else { "run" };
+        if events.is_empty() || !instance.events.are_wanted(kind, Some(&instance.id)) {
             return;
         }
         let Ok(Some(record)) = store.run(&self.id) else { return };
-        let run = json::raw(&instance.live.with_unrecorded_ending(record).run);
+        let run = instance.live.with_unrecorded_ending(record).run;
+        if self.is_turn {
+            return events
+                .iter()
+                .for_each(|event| conversation::announce_run_event(instance, &run, &event.kind));
+        }
+        let run = json::raw(&run);
         for event in events {
             instance.events.publish(Notice::Run { instance_id: &instance.id, run: &run, event });
         }

@@ -1,7 +1,9 @@
 //! An instance's `data.db`. State, runs, keys and events share the file, so that they commit together.
 
+mod grants;
 mod history;
 mod runs;
+mod sessions;
 mod state;
 
 use std::path::Path;
@@ -9,12 +11,13 @@ use std::path::Path;
 pub use runs::{Ending, NewRun, RunRecord};
 use rusqlite::Connection;
 use rusqlite::backup::{Backup, StepResult};
+pub use sessions::Session;
 pub use state::{Generation, Stored};
 
 use crate::db::{self, Durability, Formats};
 use crate::{Error, Result, disk};
 
-const FORMATS: Formats = &[include_str!("format-1.sql")];
+const FORMATS: Formats = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
 const FILE: &str = "data.db";
 
 pub struct Store {

@@ -79,7 +79,7 @@ impl Store {
         self.select_runs(condition, params![before, kind, only_for_agents, limit])
     }
 
-    fn select_runs(&self, condition: &str, parameters: impl Params) -> Result<Vec<RunRecord>> {
+    pub(super) fn select_runs(&self, condition: &str, parameters: impl Params) -> Result<Vec<RunRecord>> {
         let mut select = self.connection.prepare_cached(&format!(
             "SELECT number, for_agents, id, operation, status, result, error, question, input, request_key,
                 created_at, progress
