@@ -231,7 +231,7 @@ impl Inliner {
             ))
         };
         let files: BTreeMap<String, String> = wanted.into_iter().filter_map(entry).collect();
-        format!("<script>(()=>{{{EMBED}embed({})}})()</script>", serde_json::json!(files))
+        format!("<script>(()=>{{{EMBED}embed({},{})}})()</script>", serde_json::json!(files), quote(script::EMBEDDED_BASE))
     }
 
     /// Whether one of the strings is the file's path, or begins it as `data/` and `page-` do.

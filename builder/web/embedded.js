@@ -1,11 +1,14 @@
 // In a page that is one file, answers requests for the files that it was made from.
 
-/** @param {Record<string, string>} files `data:` URLs by their path from the page's folder */
-function embed(files) {
+/**
+ * @param {Record<string, string>} files `data:` URLs by their path from the page's folder
+ * @param {string} base what the page's scripts take its address to be
+ */
+// biome-ignore lint/correctness/noUnusedVariables: the builder appends the call
+function embed(files, base) {
   /** @param {string} url */
   function find(url) {
     if (url.startsWith("data:")) return url;
-    const base = "https://embedded.invalid/page/";
     const { href } = Object.assign(new URL(url, base), { search: "", hash: "" });
     return Object.entries(files).find(([path]) => new URL(path, base).href === href)?.[1];
   }

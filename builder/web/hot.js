@@ -1,5 +1,6 @@
 // Replaces changed modules in the running page, from each change up to the nearest module that
 // accepts it: one that says so through `import.meta.hot`, or one that exports only React components.
+// biome-ignore-all lint/correctness/noUnusedVariables: the runtime's files are joined into one scope
 
 /** The ids of the page's module scripts. @type {string[]} */
 const entryIds = [];
@@ -18,7 +19,8 @@ function hotContext(record) {
         const ids = dependencies.map(idOf);
         record.acceptances.push({
           ids,
-          notify: (updated) => callback?.(ids.map((id) => (updated.has(id) ? recordOf(id).namespace : undefined))),
+          notify: (updated) =>
+            callback?.(ids.map((id) => (updated.has(id) ? recordOf(id).namespace : undefined))),
         });
       } else {
         const id = typeof dependencies === "string" ? idOf(dependencies) : record.id;
@@ -42,7 +44,8 @@ function hotContext(record) {
 const accepts = (record, id) => record.acceptances.some(({ ids }) => ids.includes(id));
 
 /** An entry also mounts the app, which must not happen twice. @param {ModuleRecord} record */
-const mayRefresh = (record) => record.hasComponents && !entryIds.includes(record.id) && Object.keys(record.namespace).length > 0;
+const mayRefresh = (record) =>
+  record.hasComponents && !entryIds.includes(record.id) && Object.keys(record.namespace).length > 0;
 
 /** For each module, those that have started and import it. */
 function findImporters() {
@@ -116,14 +119,15 @@ async function runAgain(outdated) {
     await evaluate(outdated);
   } catch (error) {
     // The next save must be accepted where this one would have been, and run what this one did not.
-    outdated.forEach((record, index) => Object.assign(record, { acceptances: acceptances[index] }));
+    for (const [index, record] of outdated.entries()) record.acceptances = acceptances[index] ?? [];
     unfinished.push(...outdated);
     throw error;
   }
   for (const { notify } of listeners) notify(updated);
   /** @param {ModuleRecord} record */
   const showsThrough = (record) =>
-    refreshing.includes(record) && !isInvisibleToImporters(lastGoodExports.get(record) ?? new Map(), readExports(record));
+    refreshing.includes(record) &&
+    !isInvisibleToImporters(lastGoodExports.get(record) ?? new Map(), readExports(record));
   return outdated.filter((record) => record.invalidated || showsThrough(record));
 }
 

@@ -1,4 +1,5 @@
 // Starts a page in development, and keeps it in step with the server's revisions.
+// biome-ignore-all lint/correctness/noUnusedVariables: the runtime's files are joined into one scope
 
 /** The page around the frame does it, since a frame that reloads itself loses its port. */
 const askForReload = () => parent.postMessage({ opkit: "reload" }, "*");
@@ -52,7 +53,7 @@ function start({ revision, entries, packages }, loaders, definitions) {
   const bridge = window.openprogramApp;
   watchReact();
   entryIds.push(...entries);
-  packages.forEach((id, index) => Object.assign(recordOf(id), { load: loaders[index] }));
+  for (const [index, id] of packages.entries()) recordOf(id).load = loaders[index];
   define(definitions);
 
   let hasStarted = false;

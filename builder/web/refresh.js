@@ -1,5 +1,6 @@
 // React Fast Refresh. The versions of one component form a family; React swaps a family's newest
 // member in, and keeps the state if both call the same hooks.
+// biome-ignore-all lint/correctness/noUnusedVariables: the runtime's files are joined into one scope
 
 /** @type {Map<string, Family>} */
 const familiesById = new Map();
@@ -16,7 +17,10 @@ const roots = new Map();
 /** @type {WeakMap<FiberRoot, unknown>} */
 const rootElements = new WeakMap();
 
-/** @type {(value: unknown) => value is object} */
+/**
+ * @param {unknown} value
+ * @returns {value is object}
+ */
 const isReference = (value) => Object(value) === value;
 
 /** The component that `memo` or `forwardRef` wraps, if this is one of those. @param {object} type */

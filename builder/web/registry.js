@@ -1,4 +1,5 @@
 // Runs the page's modules as a browser would, in a form in which they can be run again.
+// biome-ignore-all lint/correctness/noUnusedVariables: the runtime's files are joined into one scope
 
 /** @type {Map<string, ModuleRecord>} */
 const modules = new Map();

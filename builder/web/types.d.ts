@@ -97,6 +97,9 @@ interface FiberRoot {
 /** What React's development build hands to the DevTools hook. */
 interface Renderer {
   setRefreshHandler?(resolve: (type: object) => Family | undefined): void;
-  scheduleRefresh?(root: FiberRoot, update: { updatedFamilies: Set<Family>; staleFamilies: Set<Family> }): void;
+  scheduleRefresh?(
+    root: FiberRoot,
+    update: { updatedFamilies: Set<Family>; staleFamilies: Set<Family> },
+  ): void;
   scheduleRoot?(root: FiberRoot, element: unknown): void;
 }

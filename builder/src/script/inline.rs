@@ -5,6 +5,9 @@ use swc_core::ecma::visit::{VisitMut, VisitMutWith};
 
 use super::origin::{beginning, literal, property};
 
+/// Stands for the page's address, which may be one that no URL can be relative to.
+pub(crate) const EMBEDDED_BASE: &str = "https://embedded.invalid/page/";
+
 /// What a string that may name a file becomes; `true` when it is relative to the script.
 pub(crate) type Inliner<'a> = &'a mut dyn FnMut(&str, bool) -> Option<String>;
 
@@ -33,11 +36,14 @@ impl VisitMut for Files<'_> {
                     && let Some(inlined) =
                         self.0(&path, base.obj.is_meta_prop() && property(base) == Some("url"))
                 {
-                    // The page's own address may be one that no URL can be relative to.
                     *arguments[0].expr = inlined.into();
                     arguments.truncate(1);
                     return;
                 }
+            }
+            Expr::Member(member) if member.obj.is_ident_ref_to("document") && property(member) == Some("baseURI") => {
+                *expression = EMBEDDED_BASE.into();
+                return;
             }
             Expr::Lit(_) | Expr::Tpl(_) => {
                 if let Some(inlined) = literal(expression).and_then(|text| self.0(&text, false)) {

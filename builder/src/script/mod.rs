@@ -19,6 +19,7 @@ use swc_core::ecma::ast::Program;
 use swc_core::ecma::transforms::base::{fixer::fixer, hygiene::hygiene, resolver};
 use swc_core::ecma::transforms::{react, typescript};
 
+pub(crate) use self::inline::EMBEDDED_BASE;
 pub(crate) use self::print::{Mapping, original};
 use crate::position::{Lines, Position};
 use crate::text::extension;

@@ -58,7 +58,9 @@ export class Problems {
     const isBuild = this.#buildErrors.length > 0;
     const problems = isBuild ? this.#buildErrors : this.#pageErrors;
     const count = `${problems.length} ${problems.length === 1 ? "error" : "errors"}`;
-    const outlook = this.#hasGoodBuild ? "The last good build is still running." : "The app opens once they are fixed.";
+    const outlook = this.#hasGoodBuild
+      ? "The last good build is still running."
+      : "The app opens once they are fixed.";
     const header = h(
       "header",
       {},

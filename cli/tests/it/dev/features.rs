@@ -62,11 +62,9 @@ async fn assert_libraries(page: &Page) {
     for text in ["zustand 1", "preact 1", "måndag", "has moved", "d3 scales to 5"] {
         page.wait_for_text(text).await.unwrap();
     }
-    page.frame_with(
-        "document.querySelector('svg.lucide-rocket') && document.querySelector('.recharts-bar-rectangle')",
-    )
-    .await
-    .unwrap();
+    page.frame_with("document.querySelectorAll('svg.lucide-rocket, .recharts-bar-rectangle').length === 2")
+        .await
+        .unwrap();
     assert_eq!(page.errors(), [""; 0]);
 }
 
@@ -89,7 +87,7 @@ async fn packages_of_every_shape_work() {
         document.body.append(`${import.meta.env.MODE}: ${seen}`);";
     let sandbox =
         super::built_app(&[("main.ts", main), ("own.cjs", "module.exports = require('plain').member + 1;")]);
-    let package = |path: &str, text: &str| drop(sandbox.write(&format!("app/node_modules/{path}"), text));
+    let package = |path: &str, text: &str| sandbox.write(&format!("app/node_modules/{path}"), text);
     package(
         "transpiled/index.js",
         "Object.defineProperty(exports, '__esModule', { value: true }); exports.default = () => 'component';",

@@ -33,12 +33,12 @@ fn react_app() -> Sandbox {
         ),
         ("look.css", "body { margin: 1px }"),
     ]);
-    link_npm_packages(&sandbox.path("app"));
+    link_npm_packages(&sandbox.write("app/package.json", "{}").path("app"));
     sandbox
 }
 
 async fn assert_never_reloaded(page: &Page) {
-    let frame = page.frame_with("document.querySelector('[aria-label=Draft]')").await.unwrap();
+    let frame = page.frame_with("!!document.querySelector('[aria-label=Draft]')").await.unwrap();
     assert_eq!(page.evaluate_in(&frame, "document.querySelector('input').value").await.unwrap(), "typed");
 }
 
