@@ -111,7 +111,8 @@ impl Models {
             tokio::time::timeout_at(deadline, retry::until_reply(attempt, &self.config, deadline)).await;
         let mut reply = reply.unwrap_or_else(late).map_err(|error| route.without_key(error))?;
         if let Some(validator) = validator.filter(|_| reply.tool_calls.is_empty()) {
-            reply.value = Some(reply::structured(&reply.text, &validator)?);
+            let value = reply::structured(&reply.text, &validator)?;
+            (reply.text, reply.value) = (value.to_string(), Some(value));
         }
         Ok(reply)
     }

@@ -95,7 +95,7 @@ pub struct ToolCall {
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Reply {
     pub text: String,
-    /// With a `response_format`, the value, which satisfies it.
+    /// With a `response_format`, the value, which satisfies it. `text` is then its bare JSON.
     pub value: Option<Value>,
     pub tool_calls: Vec<ToolCall>,
     /// The model's thinking, opaque to us. Providers want it back along with the tools' results.

@@ -48,7 +48,8 @@ async fn a_structured_reply_is_checked_against_its_schema() {
     for way in WAYS {
         for reply in [r#"{"score": 0.5}"#, "```json\n{\"score\": 0.5}\n```"] {
             let called = way.call(request.clone(), vec![text(reply)]).await;
-            assert_eq!(called.result.unwrap().value, Some(json!({"score": 0.5})));
+            let reply = called.result.unwrap();
+            assert_eq!((reply.text.as_str(), reply.value), (r#"{"score":0.5}"#, Some(json!({"score": 0.5}))));
             let body = &called.server.seen()[0].body;
             match way.format {
                 Format::OpenAi => assert_eq!(body["response_format"]["json_schema"]["schema"], schema),
