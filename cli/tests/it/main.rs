@@ -3,11 +3,13 @@
 mod apps;
 mod author;
 mod corpus;
+mod dependencies;
 mod dev;
 mod doctor;
 mod hosted;
 mod new;
 mod sdk;
 mod support;
+mod surfaces;
 mod usage;
 mod verify;
