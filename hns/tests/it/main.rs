@@ -1,0 +1,11 @@
+mod capabilities;
+mod control;
+mod functions;
+mod limits;
+mod model;
+mod operators;
+mod packages;
+mod properties;
+mod reader;
+mod support;
+mod types;
