@@ -1,13 +1,13 @@
 //! The launcher's tabs and theme. A browser's own storage would lose them with each new port.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+
+use crate::db::{Durability, blocking};
+use crate::{Result, disk, json};
 
 const FORMAT: u32 = 1;
 
@@ -38,22 +38,7 @@ pub(super) async fn get(State(file): State<PathBuf>) -> Json<Preferences> {
     Json(stored.map(|stored| stored.launcher).unwrap_or_default())
 }
 
-pub(super) async fn put(
-    State(file): State<PathBuf>,
-    Json(launcher): Json<Preferences>,
-) -> Result<Json<Value>, (StatusCode, String)> {
-    let stored = Stored { format: FORMAT, launcher };
-    let written = tokio::task::spawn_blocking(move || replace(&file, &stored)).await;
-    written
-        .map_err(io::Error::from)
-        .flatten()
-        .map_err(|e| (StatusCode::INTERNAL_SERVER_ERROR, e.to_string()))?;
-    Ok(Json(json!({})))
-}
-
-fn replace(file: &Path, stored: &Stored) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-    draft.write_all(&serde_json::to_vec(stored)?)?;
-    draft.persist(file)?;
-    Ok(())
+pub(super) async fn put(State(file): State<PathBuf>, Json(launcher): Json<Preferences>) -> Result<()> {
+    let stored = json::raw(&Stored { format: FORMAT, launcher });
+    blocking(move || disk::write_file(&file, stored.get().as_bytes(), Durability::ProcessDeath)).await
 }

@@ -9,6 +9,7 @@ const LAST_RETRY_MS = 1000;
  * @typedef {object} Subscriber
  * @property {string} [instance] hear of this instance alone
  * @property {string[]} [only] hear of these types of event alone
+ * @property {AbortSignal} [signal] ends the subscription
  * @property {() => Promise<boolean>} probe whether the host would now accept the socket. Browsers
  *   delay new sockets by seconds after a few failures, so retries ask over HTTP first.
  * @property {(connected: boolean) => void} onConnection
@@ -19,14 +20,16 @@ const LAST_RETRY_MS = 1000;
  * @param {Subscriber} subscriber
  * @returns {{ retryNow: () => void }}
  */
-export function subscribe({ instance, only, probe, onConnection, onEvent }) {
+export function subscribe({ instance, only, signal, probe, onConnection, onEvent }) {
   let delay = FIRST_RETRY_MS;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let timer;
   let hurried = false;
+  /** @type {WebSocket} */
+  let socket;
 
   function connect() {
-    const socket = new WebSocket(`ws://${location.host}/api/events`);
+    socket = new WebSocket(`ws://${location.host}/api/events`);
     socket.onopen = () => socket.send(JSON.stringify({ token: token(), instance, only }));
     socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
@@ -49,7 +52,9 @@ export function subscribe({ instance, only, probe, onConnection, onEvent }) {
     clearTimeout(timer);
     timer = undefined;
     hurried = false;
-    if (await probe()) connect();
+    const answered = await probe();
+    if (signal?.aborted) return;
+    if (answered) connect();
     else retryLater();
   }
 
@@ -58,8 +63,12 @@ export function subscribe({ instance, only, probe, onConnection, onEvent }) {
     else void retry();
   }
 
-  addEventListener("online", retryNow);
-  document.addEventListener("visibilitychange", retryNow);
+  addEventListener("online", retryNow, { signal });
+  document.addEventListener("visibilitychange", retryNow, { signal });
+  signal?.addEventListener("abort", () => {
+    clearTimeout(timer);
+    Object.assign(socket, { onmessage: null, onclose: null }).close();
+  });
   connect();
   return { retryNow };
 }

@@ -110,6 +110,12 @@ class RunRow {
 
   /** @param {Run} latest */
   update(latest) {
+    this.#drawStatus(latest);
+    void this.#fetchRecord();
+  }
+
+  /** @param {Run} latest */
+  #drawStatus(latest) {
     // A reply can be older than an event that overtook it.
     if (isLive(this.#run.status) || !isLive(latest.status)) this.#run = latest;
     const run = this.#run;
@@ -127,7 +133,6 @@ class RunRow {
         run.status === "running" && button("Cancel run", () => this.#cancel(), { kind: "danger" }),
       );
     }
-    void this.#fetchRecord();
   }
 
   async #cancel() {
@@ -152,7 +157,8 @@ class RunRow {
       while (this.#outdated && this.element.open) {
         const after = this.#events.at(-1)?.sequence ?? 0;
         this.#outdated = false;
-        const { events } = await request("GET", `${this.#path()}&after=${after}`);
+        const { events, ...run } = await request("GET", `${this.#path()}&after=${after}`);
+        if (!this.#outdated) this.#drawStatus(run);
         this.#events = [...this.#events, ...events].slice(-EVENTS_SHOWN);
         if (events.length >= EVENTS_PER_REPLY) this.#outdated = true;
         else this.#drawRecord(await request("GET", this.#path("/log")));
@@ -193,9 +199,9 @@ function eventLine({ sequence, type, status, value, question, message }) {
  * @param {ModelCall} call
  * @returns {[string, Child][]}
  */
-function modelCallRows({ model, prompt, reply, error, duration_ms }) {
-  const source = h("small", {}, model && `${model} · `, `${duration_ms} ms`);
-  const outcome = error ? h("p", { class: "problem" }, error) : codeBlock(reply);
+function modelCallRows({ prompt, reply, error, duration_ms }) {
+  const source = h("small", {}, reply && `${reply.model} · `, `${duration_ms} ms`);
+  const outcome = reply ? codeBlock(reply.text) : h("p", { class: "problem" }, error?.message);
   return [
     ["Prompt", codeBlock(prompt)],
     ["Reply", h("div", {}, outcome, source)],

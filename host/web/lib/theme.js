@@ -26,9 +26,13 @@ export function appearance() {
   return { themeMode: choice === "system" ? system : choice, lang: navigator.language };
 }
 
-/** @param {() => void} listener */
-export function onThemeChange(listener) {
+/**
+ * @param {() => void} listener
+ * @param {AbortSignal} [signal]
+ */
+export function onThemeChange(listener, signal) {
   listeners.add(listener);
+  signal?.addEventListener("abort", () => listeners.delete(listener));
 }
 
 function apply() {

@@ -79,10 +79,9 @@ export interface Instance {
 }
 
 export interface ModelCall {
-  model?: string;
   prompt: string;
-  reply?: string;
-  error?: string;
+  reply?: { text: string; model: string; tool_calls: { name: string; arguments: unknown }[] };
+  error?: { message: string };
   duration_ms: number;
 }
 

@@ -6,6 +6,8 @@ import { appearance } from "../lib/theme.js";
 
 // The bridge counts too, but it runs in the page's own realm.
 const MAX_PENDING = 64;
+/** How long a frame may be without its entry before the person is told. */
+const DEPARTURE_MS = 300;
 
 /**
  * @typedef {object} FrameOwner
@@ -35,8 +37,10 @@ function narrowFrameSource(url) {
 export class Frame {
   /** @type {MessagePort | null} */
   #port = null;
-  /** Whether the document that is loading has asked for a port. */
-  #greeted = false;
+  /** Loads less greetings. A browser reports a document's two in either order. */
+  #unexplainedLoads = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #departure;
   #removal = new AbortController();
   #url;
   #owner;
@@ -79,16 +83,19 @@ export class Frame {
   }
 
   #closePort() {
+    clearTimeout(this.#departure);
     this.#port?.close();
     this.#port = null;
   }
 
+  #depart() {
+    this.#closePort();
+    this.#departure = setTimeout(() => this.#owner.emit("left"), DEPARTURE_MS);
+  }
+
   #loaded() {
-    if (!this.#greeted) {
-      this.#closePort();
-      this.#owner.emit("left");
-    }
-    this.#greeted = false;
+    this.#unexplainedLoads += 1;
+    if (this.#unexplainedLoads > 0) this.#depart();
   }
 
   /** @param {MessageEvent} event */
@@ -98,8 +105,8 @@ export class Frame {
 
     // The entry may reload itself. Any other document in the frame is unexpected, and gets no port.
     this.#closePort();
-    this.#greeted = data.path === this.#url.pathname;
-    if (!this.#greeted) return this.#owner.emit("left");
+    this.#unexplainedLoads -= 1;
+    if (data.path !== this.#url.pathname) return this.#owner.emit("left");
     await this.#owner.ready;
     if (this.#removal.signal.aborted) return;
 
@@ -121,7 +128,7 @@ export class Frame {
     /** @param {MessageEvent<FromPage | null>} event */
     port.onmessage = async ({ data: message }) => {
       if (message?.type === "error") this.#owner.emit("page-error", message.error);
-      if (message?.type === "leaving" && port === this.#port) this.#closePort();
+      if (message?.type === "leaving" && port === this.#port) this.#depart();
       if (message?.type !== "call") return;
 
       const { id, method, args } = message;

@@ -2,16 +2,26 @@
 
 import { mountView } from "./view.js";
 
-const instanceId = decodeURIComponent(location.pathname.slice("/view/".length));
-const view = mountView(document.body, instanceId);
+function mount() {
+  const instanceId = decodeURIComponent(location.pathname.slice("/view/".length));
+  const mounted = mountView(document.body, instanceId);
+  mounted.on("opened", ({ application }) => {
+    document.title = application.title;
+  });
+  // Keys belong to the app, unless the person is at work in the page around this one.
+  mounted.on("load", () => (!frameElement || frameElement === parent.document.activeElement) && focusApp());
+  return mounted;
+}
 
-view.on("opened", ({ application }) => {
-  document.title = application.title;
-});
-
-// Keys belong to the app, unless the person is at work in the page around this one.
+let view = mount();
 const focusApp = () => view.element.querySelector("iframe")?.focus();
-view.on("load", () => document.hasFocus() && focusApp());
+
 addEventListener("message", ({ origin, data }) => {
   if (origin === location.origin && data === "focus") focusApp();
+});
+
+// Following the address without loading this page again is what lets `opkit verify` open views fast.
+addEventListener("popstate", () => {
+  view.dispose();
+  view = mount();
 });

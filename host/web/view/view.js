@@ -12,7 +12,7 @@ import { noticeFor, preparationNotice } from "./notices.js";
 /** @import { HostEvent, Opened } from "../lib/types.js" */
 
 /**
- * Shows an instance inside `parent`. A document can hold views of one instance only.
+ * Shows an instance inside `parent`. A document can hold views of one app only.
  * @param {HTMLElement} parent
  * @param {string} instanceId
  * @param {{ follow?: boolean }} [options] with `follow`, the page's calls always go to the newest
@@ -36,6 +36,7 @@ export class View {
   #online;
   #attempted = Promise.withResolvers();
   #outage = new AbortController();
+  #life = new AbortController();
   #lookups = Promise.resolve(true);
   #listeners = new EventTarget();
   #notice = h("div", { class: "view-notice" });
@@ -63,6 +64,7 @@ export class View {
     });
     this.#events = subscribe({
       instance: instanceId,
+      signal: this.#life.signal,
       probe: () => this.rebind(),
       onConnection: (connected) => (connected ? this.#connected() : this.#disconnected()),
       onEvent: (event) => this.#received(event),
@@ -72,7 +74,7 @@ export class View {
     onThemeChange(() => {
       if (themeMode !== appearance().themeMode) this.tell("appearance", appearance());
       ({ themeMode } = appearance());
-    });
+    }, this.#life.signal);
     void this.rebind();
     this.#render();
   }
@@ -86,7 +88,7 @@ export class View {
   on(event, listener) {
     /** @param {Event} heard */
     const relay = (heard) => listener(/** @type {CustomEvent} */ (heard).detail);
-    this.#listeners.addEventListener(event, relay);
+    this.#listeners.addEventListener(event, relay, { signal: this.#life.signal });
     return () => this.#listeners.removeEventListener(event, relay);
   }
 
@@ -110,6 +112,14 @@ export class View {
     return port1;
   }
 
+  /** Leaves nothing behind: no frame, socket, timer, listener or request. */
+  dispose() {
+    this.#life.abort();
+    this.#outage.abort();
+    this.#frame?.remove();
+    this.element.remove();
+  }
+
   /** Loads the newest version in a new frame. */
   reload() {
     return this.#lookUp(true);
@@ -125,7 +135,7 @@ export class View {
     this.#lookups = this.#lookups.then(async () => {
       try {
         const path = route`/api/application-instances/${this.instanceId}`;
-        this.#show(await request("GET", path), reload);
+        this.#show(await request("GET", path, { signal: this.#life.signal }), reload);
         return true;
       } catch (error) {
         const refusal = asHostError(error);
@@ -143,6 +153,7 @@ export class View {
    * @param {boolean} reload
    */
   #show(opened, reload) {
+    if (this.#life.signal.aborted) return;
     this.opened = opened;
     this.#refusal = null;
     const fresh = reload || !this.#frame;
@@ -249,6 +260,7 @@ export class View {
   }
 
   #render() {
+    if (this.#life.signal.aborted) return;
     const phase = this.#phase();
     document.documentElement.dataset.view = phase;
     const notice =
