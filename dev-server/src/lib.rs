@@ -5,6 +5,7 @@
 
 mod backend;
 mod event;
+mod inspector;
 mod routes;
 mod session;
 mod stage;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use axum::Router;
 pub use event::{Event, PageError, PageUpdate};
+use inspector::Inspector;
 use opkit_host::api::Endpoint;
 use opkit_host::{Home, Host, HostConfig, Mode, Server, serve};
 use opkit_sdk_schema::{Diagnostic, MANIFEST_FILE, Package};
@@ -58,31 +60,52 @@ async fn serve_app(options: Options, listener: Listener) -> Result<(), Diagnosti
     let stage = Arc::new(Stage::new(root.clone(), project, session.files(), options.reset_data));
     let (mut rebuilds, _stopper) = rebuild_on_changes(&root, session)?;
 
-    let host = open_host(&root, options.trusted).await?;
-    stage.attach(&host).await;
-    let server = listen(&host, options.port, routes::routes(stage.clone(), listener.clone())).await?;
+    let inspector = Inspector::new(root.clone(), options.trusted);
+    let routes = routes::routes(stage.clone(), listener.clone()).merge(inspector.routes());
+    let start_host = async |port| -> Result<(Host, Server), opkit_host::Error> {
+        let host = open_host(&root, options.trusted).await?;
+        stage.attach(&host).await;
+        inspector.attach(&host);
+        let server = listen(&host, port, routes.clone()).await?;
+        Ok((host, server))
+    };
+
+    let (mut host, mut server) = start_host(options.port).await?;
     let first = match rebuilds.recv().await {
         Some(rebuilt) => Some(stage.show(&host, rebuilt).await),
         None => None,
     };
-    let Endpoint { api, token, agent_token, .. } = server.clone();
+    let Endpoint { api, token, agent_token, port, .. } = server.clone();
     listener(Event::Ready { url: server.page(routes::PAGE_PATH), api, token, agent_token });
     first.into_iter().for_each(&*listener);
 
-    let follow_edits = async {
-        while let Some(rebuilt) = rebuilds.recv().await {
-            listener(stage.show(&host, rebuilt).await);
+    loop {
+        let mut restarting = false;
+        // An edit that is being shown is finished first, so that a restart loses none.
+        let follow_edits = async {
+            loop {
+                tokio::select! {
+                    Some(rebuilt) = rebuilds.recv() => listener(stage.show(&host, rebuilt).await),
+                    () = inspector.restart_requested() => break restarting = true,
+                }
+            }
+        };
+        let work = async {
+            tokio::select! {
+                () = follow_edits => {}
+                () = backend::report_imports(&host, &stage, &listener) => {}
+                () = backend::report_runs(&host, &listener) => {}
+            }
+        };
+        server.run_until(work).await;
+        if !restarting {
+            return Ok(());
         }
-    };
-    let work = async {
         tokio::select! {
-            () = follow_edits => {}
-            () = backend::report_imports(&host, &stage, &listener) => {}
-            () = backend::report_runs(&host, &listener) => {}
+            () = inspector.downtime() => (host, server) = start_host(Some(port)).await?,
+            _ = tokio::signal::ctrl_c() => return Ok(()),
         }
-    };
-    server.run_until(work).await;
-    Ok(())
+    }
 }
 
 async fn listen(host: &Host, port: Option<u16>, routes: Router) -> Result<Server, opkit_host::Error> {

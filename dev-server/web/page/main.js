@@ -4,6 +4,7 @@ import { asHostError, request } from "/shell/lib/api.js";
 import { fill, h, placeholder, RECONNECTING, SIGNED_OUT } from "/shell/lib/dom.js";
 import { subscribe } from "/shell/lib/events.js";
 import { mountView } from "/shell/view/view.js";
+import { mountInspector } from "../inspector/main.js";
 import { Problems } from "./problems.js";
 
 /**
@@ -51,6 +52,7 @@ function mount(instanceId) {
   mounted.on("page-error", reportPageError);
   mounted.on("dev", forgetPageErrors);
   mounted.on("message", (message) => message?.opkit === "reload" && reload());
+  mountInspector(mounted);
   return mounted;
 }
 

@@ -1,0 +1,115 @@
+// A scenario in the making: the steps that the recorder reports, with the expectations that are certain.
+
+/** @typedef {Record<string, any>} Step */
+/** @typedef {{ text: string, field: boolean }} Line */
+/** @import { Run } from "/shell/lib/types.js" */
+
+const EXPECTED_LENGTH = 80;
+
+/** The start of a text as a page shows it. @param {string} text */
+const opening = (text) =>
+  [...(text.trim().split("\n")[0] ?? "").replace(/\s+/g, " ")].slice(0, EXPECTED_LENGTH).join("").trim();
+
+/** @type {(a: unknown, b: unknown) => boolean} */
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+export class Recording {
+  /** @type {Step[]} */
+  steps = [];
+  /** The model's replies, by run in the order they began. @type {Map<string, string[]>} */
+  replies = new Map();
+  /** The text of files chosen for upload, by path. @type {Record<string, string>} */
+  uploads = {};
+  /** @type {Line[]} */
+  #page = [];
+  /** The page as it was before the latest action. @type {Line[]} */
+  #before = [];
+  /** Steps of runs started from the inspector's forms. @type {Map<string, Step>} */
+  #runs = new Map();
+  #changed;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  /** @param {Line[]} lines */
+  sawPage(lines) {
+    this.#page = lines;
+    if (this.steps.length === 0) this.#before = lines;
+    this.#changed();
+  }
+
+  /** Lines that the latest action brought, and that no step expects yet. */
+  get news() {
+    const old = new Set(this.#before.filter(({ field }) => !field).map(({ text }) => text));
+    const fresh = this.#page.filter(({ text, field }) => !field && !old.has(text));
+    const sinceAction = this.steps.slice(this.steps.findLastIndex((step) => !step.expect) + 1);
+    const texts = new Set(fresh.map(({ text }) => text));
+    return [...texts].filter((text) => !sinceAction.some(({ expect }) => text.includes(expect)));
+  }
+
+  /** Adds an action. @param {Step} step */
+  add(step) {
+    const last = this.steps.at(-1);
+    if (step.fill && same(last?.fill, step.fill)) {
+      this.steps.pop();
+    } else {
+      this.expectWhatIsCertain();
+      this.#before = this.#page;
+    }
+    // Doing the same thing twice on purpose shows that it is meant to count twice.
+    const action = step.click ? "click" : "press";
+    if (last && step[action] && same(last[action], step[action])) {
+      last.repeats = true;
+      step.repeats = true;
+    }
+    this.steps.push(step);
+    this.#changed();
+  }
+
+  /** @param {string} text */
+  expect(text) {
+    this.steps.push({ expect: opening(text) });
+    this.#changed();
+  }
+
+  /** @param {Step | undefined} step */
+  remove(step) {
+    this.steps = this.steps.filter((other) => other !== step);
+    this.#changed();
+  }
+
+  /** @param {Run} run */
+  ran({ id, operation, input }) {
+    const step = { run: operation, input };
+    this.#runs.set(id, step);
+    this.add(step);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {unknown} answer
+   */
+  answered({ id }, answer) {
+    const step = this.#runs.get(id);
+    if (step) step.answers = [...(step.answers ?? []), answer];
+  }
+
+  /**
+   * Other text may be a time or a passing toast. What was typed or came from the model will show
+   * again in the same way, so its coming and going is expected without asking.
+   */
+  expectWhatIsCertain() {
+    const last = this.steps.findLast((step) => !step.expect);
+    if (!last?.click && !last?.press) return;
+    const typed = this.steps.flatMap((step) => (step.fill ? step.with : []));
+    const known = new Set([...typed, ...[...this.replies.values()].flat()].map(opening).filter(Boolean));
+    for (const text of known) {
+      const expected = this.steps.findLast((step) => step.expect === text);
+      const gone = !this.#page.some((line) => line.text.includes(text));
+      if (this.news.some((line) => line.includes(text))) this.steps.push({ expect: text });
+      else if (gone && expected && expected.count !== 0) this.steps.push({ expect: text, count: 0 });
+    }
+  }
+}
