@@ -9,6 +9,7 @@ mod doctor;
 mod hosted;
 mod new;
 mod sdk;
+mod shell;
 mod support;
 mod surfaces;
 mod usage;
