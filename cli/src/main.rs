@@ -1,6 +1,7 @@
 //! The `opkit` binary: arguments, terminal output and exit status.
 
 mod commands;
+mod mcp;
 mod output;
 mod tasks;
 

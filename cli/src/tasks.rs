@@ -1,7 +1,8 @@
-//! Runs a command's asynchronous part.
+//! Runs a command's asynchronous parts.
 
 use opkit_sdk_schema::Diagnostic;
 use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::Outcome;
 
@@ -25,4 +26,24 @@ pub fn block_on(threads: Threads, command: impl Future<Output = impl Into<Outcom
         }
         Err(error) => Diagnostic::error("machine/threads", format!("cannot start: {error}")).into(),
     }
+}
+
+/// Does blocking work without holding up other tasks.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
+) -> Result<T, Diagnostic> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.unwrap_or_else(|failure| {
+        Err(Diagnostic::error("machine/internal", format!("opkit failed: {failure}")))
+    })
+}
+
+/// From this call on, Ctrl-C and its kin resolve the future instead of ending the process.
+pub fn interruption() -> Result<impl Future<Output = ()> + use<>, Diagnostic> {
+    let listen = |kind| signal(kind).map_err(|error| Diagnostic::io("listen for Ctrl-C", &error));
+    let (mut interrupt, mut terminate, mut hangup) =
+        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+    })
 }

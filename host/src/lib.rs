@@ -37,7 +37,7 @@ mod version;
 mod views;
 
 pub use api::{Caller, InstanceInfo, Opened, RegisterOptions, RunLog, Switched};
-pub use client::{Client, Hold, Serving, serve_home};
+pub use client::{Client, Events, Hold, Serving, serve_home};
 pub use error::{Error, Result};
 pub use events::{Filter, Subscription};
 pub use home::{Config, Home, HostSettings, Installed, PassRecord, Verified};

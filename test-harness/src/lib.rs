@@ -16,6 +16,7 @@ pub mod provider;
 pub mod relay;
 pub mod report;
 mod scratch;
+mod screenshot;
 mod selection;
 mod stage;
 mod suites;
@@ -24,5 +25,6 @@ mod world;
 
 pub use options::{Earlier, Options, RealInstance, StackTracer, TracedStack};
 pub use report::Report;
+pub use screenshot::{Picture, Pose, screenshot};
 pub use selection::{Globs, Selection, Shard, suite_names};
 pub use verify::{Event, verify};

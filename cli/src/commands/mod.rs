@@ -4,7 +4,7 @@ mod author;
 mod dev;
 mod hosted;
 mod machine;
-mod new;
+pub mod new;
 pub mod verify;
 
 use crate::output::{Outcome, Terminal};
@@ -22,6 +22,8 @@ pub enum Command {
     #[command(flatten)]
     Hosted(hosted::Command),
     #[command(flatten)]
+    Mcp(crate::mcp::Command),
+    #[command(flatten)]
     Machine(machine::Command),
 }
 
@@ -33,6 +35,7 @@ impl Command {
             Self::Dev(command) => command.run(terminal),
             Self::Verify(command) => command.run(terminal),
             Self::Hosted(command) => command.run(terminal),
+            Self::Mcp(command) => command.run(),
             Self::Machine(command) => command.run(),
         }
     }

@@ -7,6 +7,7 @@ mod dependencies;
 mod dev;
 mod doctor;
 mod hosted;
+mod mcp;
 mod new;
 mod sdk;
 mod shell;

@@ -55,14 +55,15 @@ impl Sandbox {
         self.write(relative, text.replacen(old, new, 1))
     }
 
-    /// The binary with this sandbox's home, and none of the developer's model or CI settings.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(OPKIT);
+        self.confine(command.args(arguments));
         command
-            .args(arguments)
-            .current_dir(self.path(""))
-            .env("OPKIT_HOME", self.home())
-            .stdin(Stdio::null());
+    }
+
+    /// Gives a program this sandbox's home, and none of the developer's model or CI settings.
+    pub fn confine<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.current_dir(self.path("")).env("OPKIT_HOME", self.home()).stdin(Stdio::null());
         for inherited in [
             "OPKIT_MODEL",
             "OPKIT_MODEL_URL",

@@ -1,13 +1,16 @@
 //! A home's host, as other processes use it.
 
 mod connection;
+mod events;
 mod start;
+mod view;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use connection::{Connection, Failure, trouble};
+pub use events::Events;
 use opkit_sdk_schema::{Document, Run};
 use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};

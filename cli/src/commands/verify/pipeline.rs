@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use opkit_builder::{Locate, SourceMaps};
+use opkit_builder::{Locate, SourceMaps, Trust};
 use opkit_host::{Client, Home, Installed, PassRecord, RegisterOptions, Switched, Verified};
 use opkit_sdk_schema::{Candidate, Diagnostic, Position, Severity};
 use opkit_test_harness::report::Status;
@@ -16,6 +16,7 @@ pub struct Pipeline {
     /// The earlier version's folder. By default it is the version that the home has.
     pub from: Option<PathBuf>,
     pub report_dir: PathBuf,
+    trust: Trust,
 }
 
 #[derive(Default)]
@@ -32,11 +33,22 @@ pub struct Verification {
 
 impl Pipeline {
     pub fn new(dir: PathBuf) -> Result<Self, Diagnostic> {
+        Self::with_trust(dir, Trust::Author)
+    }
+
+    pub fn with_trust(dir: PathBuf, trust: Trust) -> Result<Self, Diagnostic> {
         let program = std::env::current_exe().map_err(|error| Diagnostic::io("find opkit itself", &error))?;
         let replay = format!("opkit verify {}", crate::output::style::shell_word(&dir));
         let options =
-            Options { replay, trace_stack: Some(stack_tracer(dir.clone())), ..Options::new(program) };
-        Ok(Self { report_dir: dir.join(".opkit/report"), dir, home: Home::from_env()?, options, from: None })
+            Options { replay, trace_stack: Some(stack_tracer(dir.clone(), trust)), ..Options::new(program) };
+        Ok(Self {
+            report_dir: dir.join(".opkit/report"),
+            dir,
+            home: Home::from_env()?,
+            options,
+            from: None,
+            trust,
+        })
     }
 
     /// Builds and verifies. A full pass is recorded, for `register` to reuse.
@@ -106,7 +118,7 @@ impl Pipeline {
         then: impl FnOnce(&mut Self, &Candidate, &mut Verification) -> Result<(), Diagnostic>,
     ) -> Verification {
         let mut verification = Verification::default();
-        match opkit_builder::build(&self.dir).into_result() {
+        match opkit_builder::build_as(&self.dir, self.trust).into_result() {
             Err(findings) => verification.report.diagnostics = findings,
             Ok((candidate, mut warnings)) => {
                 if self.options.strict {
@@ -193,11 +205,13 @@ fn unusable(folder: &std::path::Path, findings: &[Diagnostic]) -> Diagnostic {
 }
 
 /// Source maps cost a build, so they are made at the first error.
-fn stack_tracer(dir: PathBuf) -> StackTracer {
+fn stack_tracer(dir: PathBuf, trust: Trust) -> StackTracer {
     let maps = OnceLock::new();
     Arc::new(move |stack| {
         // On a thread of its own, since a build starts a runtime and this is called from within one.
-        let made = || std::thread::scope(|scope| scope.spawn(|| SourceMaps::of(&dir)).join().ok().flatten());
+        let made = || {
+            std::thread::scope(|scope| scope.spawn(|| SourceMaps::of_as(&dir, trust)).join().ok().flatten())
+        };
         let Some(trace) = maps.get_or_init(made).as_ref().map(|maps| maps.trace(stack)) else {
             return TracedStack { text: stack.to_owned(), origin: None };
         };

@@ -57,14 +57,7 @@ impl Served {
         let line = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         let ready: Value = serde_json::from_str(&line).unwrap();
         assert_eq!(ready["event"], "ready", "{line}");
-        #[allow(deprecated, reason = "no request here uses TLS")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = reqwest::blocking::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(Duration::from_secs(120));
-        let api =
-            Api { origin: text(&ready["api"]), token: text(&ready["token"]), http: http.build().unwrap() };
+        let api = Api { origin: text(&ready["api"]), token: text(&ready["token"]), http: http_client() };
         Self { process, ready, api }
     }
 
@@ -127,6 +120,14 @@ impl Reply {
 }
 
 #[track_caller]
+pub fn http_client() -> reqwest::blocking::Client {
+    #[allow(deprecated, reason = "no request here uses TLS")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let http =
+        reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(120));
+    http.build().unwrap()
+}
+
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
 }
