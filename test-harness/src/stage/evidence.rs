@@ -21,6 +21,7 @@ pub(crate) struct Evidence {
     pub step: Option<usize>,
     /// Findings that do not end the case.
     pub warnings: Vec<Finding>,
+    pub(super) unloaded: Vec<String>,
     /// Set once the trace shows a failure, so that further experiments stay out of it.
     is_sealed: bool,
     began: Instant,
@@ -28,8 +29,8 @@ pub(crate) struct Evidence {
 
 impl Default for Evidence {
     fn default() -> Self {
-        let (trace, step, warnings) = Default::default();
-        Self { trace, step, warnings, is_sealed: false, began: Instant::now() }
+        let (trace, step, warnings, unloaded) = Default::default();
+        Self { trace, step, warnings, unloaded, is_sealed: false, began: Instant::now() }
     }
 }
 
@@ -104,7 +105,8 @@ impl Session {
     pub fn standing_findings(&mut self, has_ended: bool) -> Vec<Finding> {
         self.collect_console();
         let mut findings: Vec<Finding> = Vec::new();
-        for finding in self.evidence.trace.console.iter().filter_map(|entry| self.breach(entry)) {
+        let logged = self.evidence.trace.console.iter().filter_map(|entry| self.breach(entry));
+        for finding in logged.chain(self.evidence.unloaded.iter().filter_map(|url| self.missing_file(url))) {
             if findings.iter().all(|known| known.message != finding.message) {
                 findings.push(finding);
             }
@@ -141,17 +143,18 @@ impl Session {
                 let fix = "A page may use only its own files. Put what it needs in the package, or fetch it in an operation.";
                 Finding::new("verify/blocked", format!("the sandbox blocked something: {headline}"), fix)
             }
-            ConsoleKind::FailedRequest if entry.text.contains("404") => {
-                let message = format!("the page asked for a missing file: {}", without_addresses(&entry.url));
-                Finding::new(
-                    "verify/missing-file",
-                    message,
-                    "Add the file under `ui.root`, or mend its relative path.",
-                )
-            }
+            ConsoleKind::FailedRequest if entry.text.contains("404") => self.missing_file(&entry.url)?,
             _ => return None,
         };
         Some(finding.certain().standalone())
+    }
+
+    fn missing_file(&self, url: &str) -> Option<Finding> {
+        let address = without_addresses(url);
+        let path = percent_encoding::percent_decode_str(address.split(['?', '#']).next()?).decode_utf8_lossy();
+        let message = format!("the page asked for a missing file: {path}");
+        let finding = Finding::new("verify/missing-file", message, "Add the file under `ui.root`, or mend its relative path.");
+        self.app.candidate.ui_file(&path).is_none().then(|| finding.certain().standalone())
     }
 
     /// The line that threw, if it is in a file that the author wrote rather than one that was built.

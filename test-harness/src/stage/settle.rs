@@ -99,6 +99,7 @@ impl Session {
         };
         let request = json!({ "time": time, "sync": self.tab().sync.take(), "until": until, "next": next });
         let turn: Turn = self.probe(&format!("advance({request})")).await?;
+        self.evidence.unloaded.extend(turn.unloaded);
         self.take.clock += turn.elapsed;
         self.take.effects.lines.extend(turn.seen);
         (self.take.page, self.take.outcomes) = (turn.page, turn.outcomes);

@@ -131,6 +131,8 @@ pub(super) struct Turn {
     pub end: TurnEnd,
     pub elapsed: f64,
     pub calls: Vec<PageCall>,
+    /// The addresses of the app's own files that failed to load.
+    pub unloaded: Vec<String>,
     pub seen: Vec<String>,
     pub page: Snapshot,
     pub outcomes: Vec<Outcome>,

@@ -6,7 +6,7 @@ use super::{Case, Material};
 use crate::clean::Clean;
 use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::judge::lines::{Known, listed};
-use crate::judge::{action_of, again, concerns_data, has_word, shortfall, varied};
+use crate::judge::{Depth, action_of, again, concerns_data, has_word, restore, shortfall};
 use crate::report::EventKind;
 use crate::stage::{Boundary, Effects, Hold, MOMENT, Session};
 
@@ -203,25 +203,17 @@ async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
         let seen = "the request key brought back the first run, so nothing ran";
         return Finding::new("verify/repeat-swallowed", message, fix).seen(seen).fail();
     }
-    // Refusing the very same text may be the app's rule, as with tags. Refusing any text is not.
-    let mut has_varied = false;
-    for earlier in
-        clean.lead_up(index).filter(|&earlier| varied(clean, earlier) != clean.moves()[earlier].action)
-    {
-        has_varied |= session.try_to(&varied(clean, earlier)).await?;
-    }
+    // Refusing the same again may be the app's rule, as with tags. Then a new view refuses it too.
+    session.seal_evidence().await;
+    clean.play_before(session, index + 1).await?;
+    session.reopen().await?;
+    restore(session, clean, index, Depth::All).await?;
+    session.take.script.rewind(clean.model_calls_before(index));
     session.take_effects();
-    let is_deaf = session.try_to(action).await? && !session.take.effects.any();
-    let fix = "Lift the guard once the first has ended. If the same text is refused on purpose, say so on the page.";
-    let finding =
-        Finding::new("verify/repeat-swallowed", message, fix).seen("nothing was saved and nothing ran");
-    match (has_varied, is_deaf) {
-        (true, true) => finding.certain().fail(),
-        (false, true) if clean.moves()[index].repeats() && clean.lead_up(index).is_empty() => finding.fail(),
-        (true, false) => {
-            session.evidence.warnings.push(finding.warning());
-            Ok(())
-        }
-        _ => Ok(()),
+    if !session.try_to(action).await? || !session.take.effects.any() {
+        return Ok(());
     }
+    let fix = "Lift the guard once the first has ended. If the same is refused on purpose, say so on the page.";
+    let seen = "nothing was saved and nothing ran, although it works in a reopened view";
+    Finding::new("verify/repeat-swallowed", message, fix).seen(seen).certain().fail()
 }

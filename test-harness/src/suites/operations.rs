@@ -51,9 +51,9 @@ fn first_use(clean: &Clean, operation: &str) -> Option<usize> {
     clean.played.iter().position(|played| played.effects.runs.iter().any(|run| run.operation == operation))
 }
 
-async fn set_up(session: &mut Session, setting: Option<&Rc<Clean>>, operation: &str) -> Verdict {
-    let Some(clean) = setting else { return session.begin(&Scenario::default(), Script::default()).await };
-    session.begin(&clean.plot.scenario, clean.script()).await?;
+async fn set_up(session: &mut Session, setting: Option<&Rc<Clean>>, operation: &str, has_data: bool) -> Verdict { let Some(clean) = setting else { return session.begin(&Scenario::default(), Script::default()).await };
+    let scenario = clean.plot.scenario.clone();
+    session.begin(&Scenario { start: scenario.start.filter(|_| has_data), ..scenario }, clean.script()).await?;
     session.take.script.rewind(clean.model_calls_before(first_use(clean, operation).unwrap_or_default()));
     Ok(())
 }
@@ -68,7 +68,7 @@ async fn try_example(
     let complete = async |session: &mut Session| {
         let run = call(session, operation, input).await?;
         let Some(error) = run.error else { return Ok(()) };
-        let fix = "Mend the operation, or the example, which agents copy. It is tried with each scenario's files and data.";
+        let fix = "Mend the operation, or the example, which agents copy. On a new instance it may refuse with a `ValueError`, if it works on some scenario's data.";
         let message = format!("`{operation}` fails on its own example {}", excerpt(input));
         Finding::new("verify/example-fails", message, fix)
             .seen(error)
@@ -77,9 +77,11 @@ async fn try_example(
             .standalone()
             .fail()
     };
-    set_up(session, settings.first(), operation).await?;
+    set_up(session, settings.first(), operation, false).await?;
     let Some(failure) = failure_of(complete(session).await)? else { return Ok(()) };
-    for clean in settings.iter().filter(|_| failure.code == "verify/example-fails") {
+    // Refusing to work without data is a choice. Crashing is not.
+    let is_refusal = failure.code == "verify/example-fails" && !failure.seen.as_deref().is_some_and(is_slip);
+    for clean in settings.iter().filter(|_| is_refusal) {
         let stages = clean.plot.all().filter(|&index| index == 0 || clean.played[index].changes);
         for end in stages {
             let attempt = async |session: &mut Session| {
@@ -107,7 +109,7 @@ async fn try_generated(
     if inputs.is_empty() {
         return Err(Stop::skipped("no input that fits the schema could be generated"));
     }
-    set_up(session, setting, operation).await?;
+    set_up(session, setting, operation, true).await?;
     let script = session.take.script.clone();
     for input in inputs {
         session.take.script = script.clone();

@@ -47,10 +47,21 @@ class Probe {
   #pace = new Pace();
   /** The element that last got input. @type {{element: Element, row: string, aim: Aim} | undefined} */
   #acted;
+  /** The app's own files that an element could not load. @type {string[]} */
+  #unloaded = [];
   objection = objection;
   controls = controls;
   flaws = flaws;
   drawnFrame = drawnFrame;
+
+  constructor() {
+    // The browser blocks a sandboxed frame's 404 as an opaque response, without a word on the console.
+    const note = (/** @type {Event} */ { target }) => {
+      const url = target instanceof Element && (Reflect.get(target, "src") || Reflect.get(target, "href"));
+      if (typeof url === "string" && url.includes("/apps/") && url !== location.href) this.#unloaded.push(url);
+    };
+    addEventListener("error", note, true);
+  }
 
   async loaded() {
     await this.wire.connected;
@@ -125,6 +136,7 @@ class Probe {
       end,
       elapsed: pageTime() - began,
       calls: this.wire.calls.splice(0),
+      unloaded: this.#unloaded.splice(0),
       seen: [...this.#seen],
       page: snapshot(),
       outcomes: this.#watch.outcomes(),

@@ -13,7 +13,7 @@ use crate::judge::lines::{Known, listed};
 use crate::judge::{Depth, action_of, demand_no_loss, has_word, kept, restore};
 use crate::plot::Pace;
 use crate::stage::Session;
-use crate::world::{Shortfall, World};
+use crate::world::{Mask, Shortfall, World};
 
 const SUITE: &str = "reopen";
 
@@ -22,6 +22,8 @@ const RECEIPTS: [&str; 12] = [
     "saved", "added", "done", "deleted", "removed", "updated", "created", "complete", "finished", "stored",
     "ready", "success",
 ];
+
+const VISITS: [&str; 11] = ["open", "visit", "launch", "session", "start", "load", "view", "log", "activit", "event", "audit"];
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
     let mut cases = Vec::new();
@@ -82,15 +84,25 @@ pub(super) async fn reopen_after(session: &mut Session, clean: &Clean, index: us
         };
         clean.played[1..=index].iter().any(has) && !has(&clean.played[0])
     };
-    let doubled = !Shortfall::of(&is, &was, &[], &was).duplicates.is_empty();
+    let twins = twins(&before, &now);
+    let doubled = !twins.is_empty();
     if doubled
         || was != is && effects.runs.iter().any(is_step) && effects.count(crate::stage::Boundary::Saved) > 0
     {
         let fix = "On opening, only read. To pick up a run, follow it through `runs()` and remember which results are stored.";
         let finding = Finding::new("verify/open-repeats", "opening the app repeats an action", fix);
-        return finding.diff(was.diff(&is)).certain_if(doubled).standalone().fail();
+        return finding.diff(if doubled { twins } else { was.diff(&is) }).certain_if(doubled).standalone().fail();
     }
     Ok(now)
+}
+
+/// The records that opening added once more, other than to a log of visits. The clean runs' mask would
+/// hide them, since the second of those opens once more too.
+fn twins(before: &World, now: &World) -> Vec<String> {
+    let [was, is] = [before, now].map(|world| Mask::default().shape(world));
+    let mut twins = Shortfall::of(&is, &was, &[], &was).duplicates;
+    twins.retain(|twin| !has_word(twin, &VISITS) && twin.contains(": {") && twin.replace("\"<time>\"", "").contains('"'));
+    twins
 }
 
 /// Reopens before a move. What came before must be kept, and the scenario must be able to go on.
