@@ -35,7 +35,9 @@ pub(crate) struct Played {
 impl Played {
     /// Whether it can be replayed to get back to a place in the app.
     pub fn is_harmless(&self) -> bool {
-        !self.changes && self.effects.model_calls + self.effects.interventions == 0 && !self.is_asking
+        !self.changes
+            && self.effects.model_calls + self.effects.interventions + self.effects.sent.len() == 0
+            && !self.is_asking
     }
 }
 

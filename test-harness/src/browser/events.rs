@@ -69,6 +69,10 @@ impl Observed {
                 self.loading.clear();
                 self.left_behind = self.console.len();
             }
+            "Page.navigatedWithinDocument" if read()["frameId"] == *self.main_frame => {
+                self.loading.clear();
+                self.left_behind = self.console.len();
+            }
             "Runtime.consoleAPICalled" => self.log_call(&read()),
             "Runtime.exceptionThrown" => self.log_exception(&read()["exceptionDetails"]),
             "Runtime.exceptionRevoked" => {

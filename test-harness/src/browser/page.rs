@@ -1,6 +1,7 @@
 //! One tab: navigation, scripts, appearance and what it logged.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -24,6 +25,7 @@ pub struct Page {
     target: String,
     session: String,
     observed: watch::Sender<Observed>,
+    is_veiled: AtomicBool,
 }
 
 impl Page {
@@ -40,7 +42,7 @@ impl Page {
                 heard.send_if_modified(|observed| observed.hear(method, params));
             }),
         );
-        let page = Self { connection, target, session, observed };
+        let page = Self { connection, target, session, observed, is_veiled: AtomicBool::new(false) };
         let focused = page.command("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
         let domains = ["Page.enable", "Runtime.enable", "Log.enable"].map(|m| page.command(m, json!({})));
         tokio::try_join!(focused, try_join_all(domains), page.set_viewport(1280, 800))?;
@@ -66,7 +68,7 @@ impl Page {
     }
 
     /// Goes to the URL and waits only until its document has replaced the last one.
-    pub(crate) async fn navigate(&self, url: &str) -> Result<Frame> {
+    async fn navigate(&self, url: &str) -> Result<Frame> {
         let before = self.main_frame().await?;
         let reply = self.command("Page.navigate", json!({ "url": url })).await?;
         if let Some(reason) = reply["errorText"].as_str() {
@@ -153,9 +155,22 @@ impl Page {
         self.command("Emulation.setEmulatedMedia", features).await.map(drop)
     }
 
+    /// Spares the browser from drawing the present page, except for screenshots. It still takes input.
+    pub(crate) async fn veil(&self) -> Result<()> {
+        self.is_veiled.store(true, Ordering::Relaxed);
+        self.evaluate("document.documentElement.style.opacity = 0").await.map(drop)
+    }
+
     /// The viewport as a PNG.
     pub async fn screenshot(&self) -> Result<Vec<u8>> {
+        let is_veiled = self.is_veiled.load(Ordering::Relaxed);
+        if is_veiled {
+            self.evaluate("document.documentElement.style.opacity = 1").await?;
+        }
         let reply = self.command("Page.captureScreenshot", json!({ "optimizeForSpeed": true })).await?;
+        if is_veiled {
+            self.veil().await?;
+        }
         BASE64_STANDARD.decode(string(&reply["data"])).map_err(|error| Error::Protocol(error.to_string()))
     }
 

@@ -182,8 +182,5 @@ async fn click_new(session: &mut Session, clean: &Clean, words: &[&str]) -> Verd
     let offered = controls
         .into_iter()
         .find(|control| !control.is_field && has_word(&control.name, words) && !is_known(control));
-    match offered.and_then(|control| control.target) {
-        Some(click) => session.try_to(&Step::Click { click, repeats: false }).await,
-        None => Ok(false),
-    }
+    session.try_control(offered.as_ref()).await
 }

@@ -20,13 +20,16 @@ fn move_of(clean: &Clean, expectation: &Expectation) -> usize {
     clean.moves().iter().position(|this| this.expectations.contains(expectation)).unwrap_or_default()
 }
 
-/// Whether the text was typed, came from the model or is stored, by the end of a move.
+/// Whether the text was typed, came from the model or is stored, by the end of a move. What the agent
+/// says lives in the host's transcript, so it counts only if the app has stored it.
 pub(crate) fn is_data(clean: &Clean, upto: usize, text: &str) -> bool {
     let world = &clean.played[upto].world;
     let typed = (0..=upto).filter(|&index| !is_search(&clean.played[index].control));
     let mut typed = typed.filter_map(|index| clean.moves()[index].typed());
-    let mut replies =
-        clean.exchanges[..clean.model_calls_before(upto + 1)].iter().flat_map(|e| texts(&e.parsed()));
+    let mut replies = clean.exchanges[..clean.model_calls_before(upto + 1)]
+        .iter()
+        .filter(|e| !e.is_turn)
+        .flat_map(|e| texts(&e.parsed()));
     let is_within = |reply: &String| clean.data.contains(reply) && mentions(text, reply);
     typed.any(|typed| mentions(typed, text) || mentions(text, typed) && world.holds(typed))
         || replies.any(|reply| mentions(&reply, text) || is_within(&reply))

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::finding::{Finding, Verdict};
 use crate::plot::quote;
+use crate::stage::{Line, LineKind, Session, Snapshot};
 
 /// What a page prints when it draws a value that is not there.
 static HOLE: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,6 +41,10 @@ impl Known {
         !said.is_empty() && !self.0.contains(&said) && !is_holed()
     }
 
+    pub fn news_on(&self, page: &Snapshot) -> Vec<Line> {
+        page.lines.iter().filter(|line| self.is_news(&line.text)).cloned().collect()
+    }
+
     pub fn news<'l>(&self, lines: impl IntoIterator<Item = &'l String>) -> Vec<&'l str> {
         lines.into_iter().map(String::as_str).filter(|line| self.is_news(line)).collect()
     }
@@ -47,6 +53,24 @@ impl Known {
 /// A few lines, quoted, for a message.
 pub(crate) fn listed<'l>(lines: impl IntoIterator<Item = &'l str>) -> String {
     lines.into_iter().take(3).map(quote).collect::<Vec<_>>().join(", ")
+}
+
+/// A history may go on telling of the failure; an alert may not.
+pub(crate) fn demand_alert_gone(session: &Session, alerts: &[Line], action: &str) -> Verdict {
+    let left: Vec<_> = alerts.iter().filter(|alert| session.take.page.lines.contains(alert)).collect();
+    let has_history = left.iter().any(|line| line.kind == LineKind::Record);
+    let nothing_went = left.len() == alerts.len() && !has_history;
+    let is_stale = |line: &&&Line| {
+        line.kind == LineKind::Alert && !has_history || line.kind == LineKind::Plain && nothing_went
+    };
+    let stale: Vec<_> = left.iter().filter(is_stale).map(|line| line.text.as_str()).collect();
+    if stale.is_empty() {
+        return Ok(());
+    }
+    let message = format!("a failure is still shown after {action} has worked");
+    Finding::new("verify/stale-alert", message, "Clear the error when the action starts again.")
+        .seen(listed(stale))
+        .fail()
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The rules that several suites share.
 
 pub(crate) mod again;
+pub(crate) mod intruder;
 pub(crate) mod kept;
 pub(crate) mod lines;
 

@@ -66,7 +66,7 @@ impl App {
 
     /// Whether there is anything that the app could lose.
     pub fn has_effects(&self) -> bool {
-        self.stores() || !self.manifest().operations.is_empty()
+        self.stores() || !self.manifest().operations.is_empty() || !self.manifest().permissions.is_empty()
     }
 
     /// How long the app may go silent before it counts as hung. A busy machine gets longer.

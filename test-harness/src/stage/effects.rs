@@ -27,6 +27,10 @@ pub(crate) struct Effects {
     pub boundaries: Vec<Boundary>,
     /// Answers and cancels.
     pub interventions: usize,
+    /// The page's calls of tools and HTTPS, unless a timer made them.
+    pub requests: usize,
+    /// Tool calls and requests, by anyone, that change something out there.
+    pub sent: Vec<String>,
     pub loads: usize,
     /// Why the host refused a call of the page.
     pub refusals: Vec<String>,
@@ -40,11 +44,15 @@ impl Effects {
     /// Grows with each effect. Polling is none, unless it changes something.
     pub fn weight(&self) -> usize {
         let changes = self.saves.len() + self.count(Boundary::Written);
-        changes + self.runs.len() - self.polls + self.model_calls + self.interventions
+        changes + self.runs.len() - self.polls + self.model_calls + self.interventions + self.requests
     }
 
     pub fn any(&self) -> bool {
         self.weight() > 0
+    }
+
+    pub fn has_turn(&self) -> bool {
+        self.runs.iter().any(|run| run.operation == super::turns::TURN)
     }
 
     pub fn count(&self, boundary: Boundary) -> usize {
@@ -72,7 +80,7 @@ pub(crate) enum Boundary {
     Saving,
     /// Its save is stored, and it has not been told.
     Saved,
-    /// Its file is written, and it has not been told.
+    /// It has written a file, and the host has heard nothing from it since.
     Written,
 }
 

@@ -151,9 +151,14 @@ impl Session {
 
     fn missing_file(&self, url: &str) -> Option<Finding> {
         let address = without_addresses(url);
-        let path = percent_encoding::percent_decode_str(address.split(['?', '#']).next()?).decode_utf8_lossy();
+        let path =
+            percent_encoding::percent_decode_str(address.split(['?', '#']).next()?).decode_utf8_lossy();
         let message = format!("the page asked for a missing file: {path}");
-        let finding = Finding::new("verify/missing-file", message, "Add the file under `ui.root`, or mend its relative path.");
+        let finding = Finding::new(
+            "verify/missing-file",
+            message,
+            "Add the file under `ui.root`, or mend its relative path.",
+        );
         self.app.candidate.ui_file(&path).is_none().then(|| finding.certain().standalone())
     }
 

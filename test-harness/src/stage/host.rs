@@ -13,12 +13,14 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::mpsc::unbounded_channel;
 
 use super::App;
+use super::outside::Wires;
 use crate::finding::{Stop, Verdict};
-use crate::provider::{ModelCall, Provider};
-use crate::relay::{Relay, RelayEvent};
+use crate::peers::Peers;
+use crate::provider::Provider;
+use crate::relay::Relay;
 
 /// Long enough to install a backend's packages.
 const LONGEST_REQUEST: Duration = Duration::from_secs(900);
@@ -35,25 +37,26 @@ pub(super) struct Host {
     client: reqwest::Client,
     relay: Option<Relay>,
     provider: Provider,
-    pub run_messages: UnboundedReceiver<RelayEvent>,
-    pub model_calls: UnboundedReceiver<ModelCall>,
+    peers: Peers,
     scratch: TempDir,
 }
 
 impl Host {
-    pub async fn new(app: &App) -> Verdict<Self> {
-        let (relay, run_messages) = app.python.as_ref().map(Relay::start).transpose()?.unzip();
-        let (provider, model_calls) = Provider::start().await?;
-        Ok(Self {
+    pub async fn new(app: &App) -> Verdict<(Self, Wires)> {
+        let (relay, runs) = app.python.as_ref().map(Relay::start).transpose()?.unzip();
+        let (provider, model) = Provider::start().await?;
+        let tools = app.manifest().permissions.tools.iter().map(|tool| tool.name.clone());
+        let (peers, peer_calls) = Peers::start(tools.collect()).await?;
+        let host = Self {
             process: None,
             ready: Ready::default(),
             client: client()?,
             relay,
             provider,
-            run_messages: run_messages.unwrap_or_else(|| unbounded_channel().1),
-            model_calls,
+            peers,
             scratch: crate::scratch::folder("opkit-host-")?,
-        })
+        };
+        Ok((host, Wires { runs: runs.unwrap_or_else(|| unbounded_channel().1), model, peers: peer_calls }))
     }
 
     pub fn scratch(&self) -> &Path {
@@ -67,8 +70,13 @@ impl Host {
         }
         let port = self.ready.api.rsplit_once(':').map_or("0", |(_, port)| port);
         let log = self.scratch().join("stderr");
-        let wires: Vec<(&str, OsString)> =
-            self.relay.iter().flat_map(Relay::env).chain(self.provider.env()).collect();
+        let wires: Vec<(&str, OsString)> = self
+            .relay
+            .iter()
+            .flat_map(Relay::env)
+            .chain(self.provider.env())
+            .chain(self.peers.env())
+            .collect();
         let mut command = Command::new(&app.program);
         command.args(["host", "--json", "--port", port, "--digest", app.candidate.digest()]);
         command.arg("--preview").arg(&app.folder).arg("--home").arg(self.scratch().join("home"));
@@ -102,9 +110,8 @@ impl Host {
         })
     }
 
-    /// The address of a view. `visit` makes it differ from the last, so that the tab really navigates.
-    pub fn view_url(&self, instance: &str, visit: u32) -> String {
-        format!("{}/view/{instance}?{visit}#token={}", self.ready.api, self.ready.token)
+    pub fn view_url(&self, instance: &str) -> String {
+        format!("{}/view/{instance}#token={}", self.ready.api, self.ready.token)
     }
 
     /// The reply, or the body of the host's refusal.

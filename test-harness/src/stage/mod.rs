@@ -8,12 +8,15 @@ mod effects;
 mod evidence;
 mod host;
 mod model;
+mod outside;
 mod runs;
 mod settle;
 mod steps;
 mod tab;
+mod turns;
 
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::rc::Rc;
 
 use opkit_sdk_schema::{Capability, Document, Run, Scenario, Scope};
@@ -26,6 +29,7 @@ pub(crate) use evidence::Evidence;
 use host::Host;
 pub(crate) use host::reason;
 pub(crate) use model::{Exchange, Script};
+use outside::Wires;
 use runs::Runs;
 pub(crate) use settle::{MOMENT, Until, WHILE};
 pub(crate) use tab::{Control, Line, LineKind, Snapshot};
@@ -33,6 +37,7 @@ use tab::{Outcome, Tab};
 
 use crate::browser::{Browser, Page};
 use crate::finding::{Finding, Verdict};
+use crate::peers::PeerAnswer;
 use crate::provider::Failure;
 use crate::report::EventKind;
 use crate::world::{World, without_times};
@@ -46,6 +51,8 @@ pub(crate) struct Take {
     pub script: Script,
     /// While this is set, every model call fails so.
     pub model_failure: Option<Failure>,
+    /// While this is set, it is the answer to every tool call and request.
+    pub peer_failure: Option<PeerAnswer>,
     /// What has happened since this was last taken.
     pub effects: Effects,
     /// The view in front, as it last was.
@@ -71,17 +78,19 @@ pub(crate) struct Session {
     pub take: Take,
     pub evidence: Evidence,
     host: Host,
+    wires: Wires,
     tabs: Vec<Tab>,
     front: usize,
-    visits: u32,
+    /// Numbers folders and request keys.
+    serial: u32,
 }
 
 impl Session {
     pub async fn new(app: Rc<App>, browser: Rc<Browser>) -> Verdict<Self> {
-        let mut host = Host::new(&app).await?;
+        let (mut host, wires) = Host::new(&app).await?;
         let (tab, ()) = tokio::try_join!(Tab::new(&browser, &app), host.start(&app))?;
         let (take, evidence) = Default::default();
-        Ok(Self { app, browser, take, evidence, host, tabs: vec![tab], front: 0, visits: 0 })
+        Ok(Self { app, browser, take, evidence, host, wires, tabs: vec![tab], front: 0, serial: 0 })
     }
 
     /// Makes a fresh instance with the scenario's files and data. No view is open yet.
@@ -115,13 +124,13 @@ impl Session {
         if let Some(earlier) = self.take.project.parent() {
             crate::scratch::remove(earlier);
         }
-        self.visits += 1;
-        let project = self.host.scratch().join(format!("{}/project", self.visits));
+        self.serial += 1;
+        let project = self.host.scratch().join(format!("{}/project", self.serial));
         std::fs::create_dir_all(&project)?;
         self.take = Take { project, ..Take::default() };
         self.front = 0;
         self.evidence.note(EventKind::Begin, "start afresh");
-        while self.host.model_calls.try_recv().is_ok() {}
+        while self.wires.model.try_recv().is_ok() {}
         Ok(())
     }
 
@@ -133,7 +142,7 @@ impl Session {
             Ok(opened) => {
                 self.take.instance = opened["instance_id"].as_str().unwrap_or_default().into();
                 self.take.data_dir = opened["data_dir"].as_str().unwrap_or_default().into();
-                Ok(())
+                if self.app.manifest().permissions.is_empty() { Ok(()) } else { self.set_grants(true).await }
             }
             Err(refusal) => {
                 let fix = "Give `backend.migrations` a function for each step from the old `dataSchema` to the new, \
@@ -147,14 +156,13 @@ impl Session {
     /// Loads a view in the tab in front, without letting its page do anything yet.
     async fn load_view(&mut self) -> Verdict {
         self.collect_console();
-        self.visits += 1;
         self.take.opened += 1;
         // A minute and a second later, so that even a time without seconds differs.
         let (later, shift) = if self.take.is_shifted { (61_000.0, 0.5) } else { (0.0, 0.0) };
         let seed = self.take.opened - u32::from(self.take.is_shifted);
         let start =
             json!({ "epoch": self.app.epoch + self.take.clock + later, "seed": seed * 7919, "shift": shift });
-        let url = self.host.view_url(&self.take.instance, self.visits);
+        let url = self.host.view_url(&self.take.instance);
         self.tab().open(&url, start).await
     }
 
@@ -179,8 +187,13 @@ impl Session {
 
     /// Calls a method of `Probe` in `probe.js`.
     pub async fn probe<T: DeserializeOwned>(&mut self, call: &str) -> Verdict<T> {
-        let patience = self.app.patience();
-        self.tab().ask(call, patience).await
+        let mut answer = pin!(self.tabs[self.front].ask(call, self.app.patience()));
+        loop {
+            tokio::select! {
+                answer = &mut answer => return answer,
+                Some(call) = self.wires.peers.recv() => outside::answer_peer(&mut self.take, &mut self.evidence, call),
+            }
+        }
     }
 
     pub async fn controls(&mut self) -> Verdict<Vec<Control>> {

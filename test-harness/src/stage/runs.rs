@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::host::{granted, reason};
+use super::turns::Conversing;
 use super::{Boundary, Hold, Session};
 use crate::finding::{Finding, Verdict};
-use crate::provider::{Answer, Failure, ModelCall};
+use crate::provider::Failure;
 use crate::relay::{Call, Held, Kind, RelayEvent};
 use crate::report::EventKind;
 use crate::world::without_times;
@@ -22,16 +23,19 @@ const SILENCE: Duration = Duration::from_millis(250);
 const MOST_FAILED_CALLS: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Phase {
+pub(super) enum Phase {
     Working,
     Asking,
     Held,
     Ended,
 }
 
-struct Followed {
-    run: Run,
-    phase: Phase,
+pub(super) struct Followed {
+    pub run: Run,
+    pub phase: Phase,
+    pub turn: Option<Conversing>,
+    /// Python announces a write beforehand, so its next message is the first moment after it.
+    is_writing: bool,
     /// What an agent that started it will answer.
     answers: VecDeque<Value>,
     /// The document of a save that the host has not confirmed yet.
@@ -42,7 +46,7 @@ struct Followed {
 
 #[derive(Default)]
 pub(super) struct Runs {
-    followed: Vec<Followed>,
+    pub followed: Vec<Followed>,
     /// `None` stands for the end of a run's channel.
     messages: HashMap<String, VecDeque<Option<Held>>>,
 }
@@ -50,7 +54,32 @@ pub(super) struct Runs {
 impl Runs {
     /// The oldest run that could go on.
     pub fn working(&self) -> Option<usize> {
-        self.followed.iter().position(|followed| followed.phase == Phase::Working)
+        self.followed
+            .iter()
+            .position(|followed| followed.phase == Phase::Working && !self.is_waiting(followed))
+    }
+
+    /// Whether it is a turn that cannot go on before another run has ended.
+    pub fn is_waiting(&self, followed: &Followed) -> bool {
+        let awaited = followed.turn.as_ref().and_then(|turn| turn.waits_for);
+        awaited.is_some_and(|awaited| self.followed[awaited].phase != Phase::Ended)
+    }
+
+    pub fn keep(&mut self, event: RelayEvent) {
+        let (run, message) = match event {
+            RelayEvent::Message(message) => (message.run_id.clone(), Some(message)),
+            RelayEvent::Ended { run_id } => (run_id, None),
+        };
+        self.messages.entry(run).or_default().push_back(message);
+    }
+
+    /// The id of a run that has sent messages and is not followed.
+    pub fn unknown(&self) -> Option<String> {
+        self.messages.keys().find(|id| self.all().all(|run| run.id != **id)).cloned()
+    }
+
+    pub fn discard(&mut self, id: &str) {
+        self.messages.remove(id);
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Run> {
@@ -105,6 +134,8 @@ impl Session {
             run,
             phase,
             answers: VecDeque::new(),
+            turn: None,
+            is_writing: false,
             saving: Value::Null,
             progress: None,
         });
@@ -125,7 +156,7 @@ impl Session {
         }
     }
 
-    fn ended(&mut self, index: usize, run: Run) {
+    pub(super) fn ended(&mut self, index: usize, run: Run) {
         let outcome = run.error.clone().unwrap_or_else(|| excerpt(&run.result));
         self.evidence.note(EventKind::Run, format!("`{}` is {}: {outcome}", run.operation, run.status));
         self.take.effects.ended.push(run.clone());
@@ -150,8 +181,8 @@ impl Session {
         input: &Value,
         answers: &[Value],
     ) -> Verdict<Result<String, String>> {
-        self.visits += 1;
-        let request = json!({ "digest": self.app.candidate.digest(), "request_key": format!("verify-{}", self.visits), "input": input });
+        self.serial += 1;
+        let request = json!({ "digest": self.app.candidate.digest(), "request_key": format!("verify-{}", self.serial), "input": input });
         let path = format!("application-instances/{}/operations/{operation}", self.take.instance);
         let run: Run = match self.host.post(&path, request).await? {
             Err(refusal) => return Ok(Err(reason(&refusal).to_owned())),
@@ -192,6 +223,9 @@ impl Session {
     /// Lets one run go on until it ends, asks or is held. With `stepwise` it also pauses at each stage.
     pub(super) async fn drive(&mut self, index: usize, stepwise: bool) -> Verdict {
         self.note_change();
+        if self.take.runs.followed[index].turn.is_some() {
+            return self.drive_turn(index).await;
+        }
         let id = self.take.runs.followed[index].run.id.clone();
         let deadline = Instant::now() + 3 * self.app.patience();
         let calls_before = self.take.effects.model_calls;
@@ -204,7 +238,8 @@ impl Session {
             let Some(message) = self.next_message(index, &id).await? else {
                 return self.await_host(index).await;
             };
-            if self.is_held_at(&message) {
+            let boundaries = boundaries_at(&self.take.runs.followed[index], &message);
+            if boundaries.into_iter().any(|boundary| self.is_held_at(boundary)) {
                 self.take.runs.messages.entry(id).or_default().push_front(Some(message));
                 self.take.runs.followed[index].phase = Phase::Held;
                 break;
@@ -233,8 +268,7 @@ impl Session {
         Ok(())
     }
 
-    fn is_held_at(&mut self, message: &Held) -> bool {
-        let Some(boundary) = boundary_of(message) else { return false };
+    pub(super) fn is_held_at(&mut self, boundary: Boundary) -> bool {
         let number = self.take.effects.count(boundary) + 1;
         let is_held = match self.take.hold {
             Some(Hold::Runs(at)) => at == boundary,
@@ -254,10 +288,13 @@ impl Session {
             let is_silent = self.take.model_failure == Some(Failure::Silence);
             message.body["timeout_s"] = if is_silent { json!(0.01) } else { json!(600) };
         }
-        let (kind, boundary, body) = (message.kind, boundary_of(&message), message.body.clone());
+        let (kind, body) = (message.kind, message.body.clone());
+        let followed = &mut self.take.runs.followed[index];
+        let boundaries = boundaries_at(followed, &message);
+        followed.is_writing = kind == Kind::Reply(Call::Write) && body.get("error").is_none();
         message.release();
-        self.take.effects.boundaries.extend(boundary);
-        match (kind, boundary) {
+        self.take.effects.boundaries.extend(&boundaries);
+        match (kind, boundaries.last()) {
             (Kind::Llm, _) => self.take.effects.model_calls += 1,
             (Kind::Progress, _) => self.take.runs.followed[index].progress = Some(body["value"].clone()),
             (Kind::Reply(Call::Progress), _) if body.get("error").is_some() => {
@@ -319,14 +356,7 @@ impl Session {
                 return Ok(message);
             }
             tokio::select! {
-                Some(event) = self.host.run_messages.recv() => {
-                    let (run, message) = match event {
-                        RelayEvent::Message(message) => (message.run_id.clone(), Some(message)),
-                        RelayEvent::Ended { run_id } => (run_id, None),
-                    };
-                    self.take.runs.messages.entry(run).or_default().push_back(message);
-                }
-                Some(call) = self.host.model_calls.recv() => self.answer_model(call),
+                heard = self.wires.next() => self.hear(heard),
                 () = tokio::time::sleep(SILENCE) => {
                     if self.host.run(&self.take.instance, id, Duration::ZERO).await?.status.is_final() {
                         return Ok(None);
@@ -338,21 +368,7 @@ impl Session {
         }
     }
 
-    fn answer_model(&mut self, call: ModelCall) {
-        if let Some(failure) = self.take.model_failure {
-            self.evidence.note(EventKind::Model, format!("the model fails: {}", failure.name()));
-            return call.answer(Answer::Fail(failure));
-        }
-        let exchange = self.take.script.answer(&call.prompt, call.response_format.as_ref());
-        self.evidence.note(EventKind::Model, format!("the model replies {}", excerpt(&exchange.reply)));
-        call.answer(match exchange.reply.clone() {
-            Value::String(text) => Answer::Text(text),
-            value => Answer::Json(value),
-        });
-        self.take.effects.exchanges.push(exchange);
-    }
-
-    fn endless(&self, index: usize, retries: bool) -> Finding {
+    pub(super) fn endless(&self, index: usize, retries: bool) -> Finding {
         let message = format!("the operation `{}` never ends", self.take.runs.followed[index].run.operation);
         if retries {
             let fix =
@@ -367,14 +383,14 @@ impl Session {
     }
 }
 
-fn boundary_of(message: &Held) -> Option<Boundary> {
-    let succeeded = message.body.get("error").is_none();
-    match message.kind {
+/// The boundaries that a run is at while the message is held.
+fn boundaries_at(followed: &Followed, message: &Held) -> Vec<Boundary> {
+    let own = match message.kind {
         Kind::Start => Some(Boundary::Accepted),
         Kind::Llm => Some(Boundary::Model),
         Kind::Save => Some(Boundary::Saving),
-        Kind::Reply(Call::Save) if succeeded => Some(Boundary::Saved),
-        Kind::Reply(Call::Write) if succeeded => Some(Boundary::Written),
+        Kind::Reply(Call::Save) if message.body.get("error").is_none() => Some(Boundary::Saved),
         _ => None,
-    }
+    };
+    followed.is_writing.then_some(Boundary::Written).into_iter().chain(own).collect()
 }

@@ -1,5 +1,7 @@
 //! Lets the page and its runs take turns until neither has anything left to do.
 
+use opkit_sdk_schema::Run;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tab::{PageCall, Turn, TurnEnd};
@@ -108,10 +110,11 @@ impl Session {
     }
 
     fn absorb(&mut self, call: PageCall) {
-        let PageCall { method, mut args, run, refusal, by_timer } = call;
+        let PageCall { method, mut args, reply, changes, refusal, by_timer } = call;
         let effects = &mut self.take.effects;
         effects.loads += usize::from(method == "load");
-        if matches!(method.as_str(), "save" | "run" | "cancel" | "answer") {
+        effects.requests += usize::from(matches!(method.as_str(), "tools.call" | "net.fetch") && !by_timer);
+        if changes {
             effects.calls.push(method.clone());
         }
         if let Some(refusal) = refusal {
@@ -119,7 +122,9 @@ impl Session {
             self.evidence.note(EventKind::Refusal, &refusal);
             return effects.refusals.push(refusal);
         }
-        match (method.as_str(), run, &mut args[..]) {
+        match (method.as_str(), Run::deserialize(&reply).ok(), &mut args[..]) {
+            ("agent.run", _, [Value::String(prompt), ..]) => self.follow_turn(&reply, prompt, by_timer),
+            ("agent.cancel", _, [_, Value::String(turn), ..]) => self.turn_cancelled(turn),
             ("save", _, [document, ..]) => self.saved("the page", document.take()),
             ("run", Some(run), _) => drop(self.follow(run, by_timer)),
             ("download", _, [Value::String(name), Value::String(text)]) => {

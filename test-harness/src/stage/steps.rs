@@ -15,6 +15,8 @@ use crate::report::EventKind;
 /// The pause before each action when a person watches.
 const TIME_TO_WATCH: std::time::Duration = std::time::Duration::from_millis(700);
 
+const FOCUS_COMPOSER: &str = "{ const box = document.querySelector('[data-composer]:enabled'); box?.focus(); box?.select(); box !== null }";
+
 /// What an action was done to.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Acted {
@@ -62,6 +64,14 @@ impl Session {
             self.settle().await?;
         }
         Ok(is_done)
+    }
+
+    /// Clicks one of the controls that [`Self::controls`] has listed, if there is one.
+    pub async fn try_control(&mut self, control: Option<&Control>) -> Verdict<bool> {
+        match control.and_then(|control| control.target.clone()) {
+            Some(click) => self.try_to(&Step::Click { click, repeats: false }).await,
+            None => Ok(false),
+        }
     }
 
     pub async fn reopen(&mut self) -> Verdict {
@@ -113,6 +123,11 @@ impl Session {
             }
             acted.control = control.clone();
         }
+        if matches!(action, Step::Say { .. }) && self.page().evaluate(FOCUS_COMPOSER).await? != true {
+            let fix = "Call `chat.claimComposer()` when the page opens.";
+            let message = format!("cannot {}: the app has not claimed the text box", describe(action));
+            return Ok(Err(Finding::new("verify/target", message, fix)));
+        }
         if !matches!(action, Step::Restart { .. }) {
             let is_again = matches!(action, Step::Reopen { .. }) && self.take.opened > 1;
             self.evidence.note(EventKind::Action, if is_again { "reopen".into() } else { describe(action) });
@@ -124,6 +139,11 @@ impl Session {
             (Step::Upload { with, .. }, _) => self.upload(with).await?,
             (_, Some(aimed)) => acted.point = self.give(aimed).await?,
             (Step::Press { press, .. }, _) => self.press(press).await?,
+            (Step::Say { say }, _) => {
+                self.input(self.page().command("Input.insertText", json!({ "text": say }))).await?;
+                self.press("Enter").await?;
+                self.note_change();
+            }
             (Step::Restart { .. }, _) => self.restart_under_view().await?,
             (Step::Run { run, input, answers, .. }, _) => {
                 if let Err(reason) = self.submit(run, input, answers).await? {

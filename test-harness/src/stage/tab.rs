@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use opkit_sdk_schema::{Run, Target};
+use opkit_sdk_schema::Target;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -108,7 +108,11 @@ pub(super) struct Outcome {
 pub(super) struct PageCall {
     pub method: String,
     pub args: Vec<Value>,
-    pub run: Option<Run>,
+    /// Given for the calls that answer with a run or a turn.
+    #[serde(default)]
+    pub reply: Value,
+    /// Whether it may have changed something beyond the page.
+    pub changes: bool,
     pub refusal: Option<String>,
     pub by_timer: bool,
 }
@@ -142,6 +146,7 @@ pub(super) struct Tab {
     pub page: Page,
     frame: Option<Frame>,
     starter: Value,
+    is_headed: bool,
     /// Statements that go with the next call, which saves a round trip.
     prelude: String,
     /// What the next turn must wait for first.
@@ -156,19 +161,39 @@ impl Tab {
             page.command("Network.enable", json!({ "maxTotalBufferSize": 0, "maxResourceBufferSize": 0 }))
                 .await?;
         }
-        Ok(Self { page, frame: None, starter: Value::Null, prelude: String::new(), sync: None })
+        Ok(Self {
+            page,
+            frame: None,
+            starter: Value::Null,
+            is_headed: app.is_headed,
+            prelude: String::new(),
+            sync: None,
+        })
     }
 
     /// Opens a view whose clock and dice begin at `start`. The page makes no call before its first turn.
     pub async fn open(&mut self, url: &str, start: Value) -> Verdict {
         (self.frame, self.sync) = (None, None);
         self.prelude.clear();
-        if !self.starter.is_null() {
+        let has_view = !self.starter.is_null();
+        if has_view {
             drop(self.page.command("Page.removeScriptToEvaluateOnNewDocument", self.starter.take()));
         }
         let source = format!("if (self.{PROBE}) {PROBE} = {PROBE}({start});");
         let added = self.page.command("Page.addScriptToEvaluateOnNewDocument", json!({ "source": source }));
-        (self.starter, _) = tokio::try_join!(added, self.page.navigate(url))?;
+        let shown = async {
+            if has_view {
+                // The view's page follows its address without loading again, which costs more than most cases.
+                let address = json!(url.split('#').next());
+                let follow = format!(
+                    "history.replaceState(null, '', {address}); dispatchEvent(new PopStateEvent('popstate'))"
+                );
+                return self.page.evaluate(&follow).await.map(drop);
+            }
+            self.page.goto(url).await?;
+            if self.is_headed { Ok(()) } else { self.page.veil().await }
+        };
+        (self.starter, ()) = tokio::try_join!(added, shown)?;
         Ok(())
     }
 

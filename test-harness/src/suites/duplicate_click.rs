@@ -143,6 +143,9 @@ async fn judge(session: &Session, clean: &Clean, index: usize, how: &str, while_
             .certain()
             .fail();
     }
+    if let Some(again) = effects.sent.get(once.sent.len()) {
+        return finding("acts on the outside world twice").seen(format!("{again} was called again")).fail();
+    }
     if !diff.is_empty() {
         let duplicates = shortfall(clean, index, &world).duplicates;
         let is_loss =
@@ -213,7 +216,8 @@ async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     if !session.try_to(action).await? || !session.take.effects.any() {
         return Ok(());
     }
-    let fix = "Lift the guard once the first has ended. If the same is refused on purpose, say so on the page.";
+    let fix =
+        "Lift the guard once the first has ended. If the same is refused on purpose, say so on the page.";
     let seen = "nothing was saved and nothing ran, although it works in a reopened view";
     Finding::new("verify/repeat-swallowed", message, fix).seen(seen).certain().fail()
 }

@@ -10,7 +10,7 @@ use crate::finding::{Finding, Verdict};
 use crate::judge::kept::navigates;
 use crate::plot::quote;
 use crate::report::EventKind;
-use crate::stage::Session;
+use crate::stage::{Script, Session};
 
 const SUITE: &str = "markup";
 
@@ -23,6 +23,8 @@ enum Source {
     Field(usize),
     Model,
     Files,
+    /// Tools and servers.
+    Peers,
 }
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
@@ -31,7 +33,8 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
         let takes_text =
             |kind: &str| matches!(kind, "text" | "textarea" | "search" | "url" | "email" | "tel" | "");
         for index in clean.plot.all().filter(|&index| {
-            clean.moves()[index].typed().is_some() && takes_text(&clean.played[index].control.kind)
+            matches!(clean.moves()[index].action, Step::Say { .. })
+                || clean.moves()[index].typed().is_some() && takes_text(&clean.played[index].control.kind)
         }) {
             cases.push(Case::at(SUITE, clean, index, "field", async move |session, clean| {
                 play(session, clean, Source::Field(index)).await
@@ -40,6 +43,7 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
         for (name, source, applies) in [
             ("model", Source::Model, !clean.exchanges.is_empty()),
             ("files", Source::Files, !clean.plot.scenario.project.is_empty()),
+            ("peers", Source::Peers, clean.plot.scenario.tools.len() + clean.plot.scenario.https.len() > 0),
         ] {
             if applies {
                 cases.push(Case::of(SUITE, clean, name, async move |session, clean| {
@@ -56,9 +60,19 @@ async fn play(session: &mut Session, clean: &Clean, source: Source) -> Verdict {
     if source == Source::Files {
         scenario.project.iter_mut().for_each(|(path, text)| *text = probed_file(path, text));
     }
-    session.begin(&scenario, clean.script()).await?;
+    if source == Source::Peers {
+        let replies = scenario
+            .tools
+            .values_mut()
+            .chain(scenario.https.values_mut())
+            .filter(|reply| reply.get("headers").is_none());
+        replies.for_each(|reply| *reply = probed_value(reply.take(), None));
+    }
+    session.begin(&scenario, Script::new(&scenario, clean.exchanges.clone())).await?;
     let origin = match source {
+        Source::Field(index) if clean.moves()[index].typed().is_none() => "the user's message".into(),
         Source::Field(index) => format!("text typed into {}", quote(&clean.played[index].control.name)),
+        Source::Peers => "text from a tool or a server".into(),
         Source::Model => "the model's reply".into(),
         Source::Files => "the text of a project file".into(),
     };
@@ -77,6 +91,7 @@ async fn play(session: &mut Session, clean: &Clean, source: Source) -> Verdict {
         Step::Fill { fill, with } if source == Source::Field(index) => {
             Step::Fill { fill: fill.clone(), with: format!("{with} {PROBE}") }
         }
+        Step::Say { say } if source == Source::Field(index) => Step::Say { say: format!("{say} {PROBE}") },
         other => other.clone(),
     };
     let back_again = (0..end).filter(|&index| index == 0 || navigates(clean, index));

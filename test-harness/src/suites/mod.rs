@@ -6,8 +6,10 @@ mod markup;
 mod model_failure;
 mod open;
 mod operations;
+mod permissions;
 mod reopen;
 mod restart;
+mod stale_reply;
 mod two_views;
 mod upgrade;
 
@@ -34,7 +36,7 @@ pub(crate) struct Suite {
 }
 
 /// In the order in which they are reported.
-pub(crate) const ALL: [Suite; 11] = [
+pub(crate) const ALL: [Suite; 13] = [
     Suite { name: OPEN, cases: open::cases, needless: "" },
     // Its cases are the clean runs, from which the others are derived.
     Suite { name: SCENARIO, cases: |_| Vec::new(), needless: "the app has no scenarios" },
@@ -50,6 +52,12 @@ pub(crate) const ALL: [Suite; 11] = [
     Suite { name: "two-views", cases: two_views::cases, needless: "no step changes what is stored" },
     Suite { name: "cancel", cases: cancel::cases, needless: "no step starts a run" },
     Suite { name: "markup", cases: markup::cases, needless: "no step brings text into the app" },
+    Suite { name: "permissions", cases: permissions::cases, needless: "no step calls a tool or HTTPS" },
+    Suite {
+        name: "stale-reply",
+        cases: stale_reply::cases,
+        needless: "no step starts a turn that a change could overtake",
+    },
     Suite { name: UPGRADE, cases: upgrade::cases, needless: "there is no earlier version" },
 ];
 

@@ -5,12 +5,12 @@ use opkit_sdk_schema::Step;
 use super::{Case, Material, sample};
 use crate::clean::Clean;
 use crate::finding::{Finding, Verdict};
-use crate::judge::lines::{Known, listed};
+use crate::judge::lines::{Known, demand_alert_gone};
 use crate::judge::{action_of, again, demand_no_loss};
 use crate::plot::quote;
 use crate::provider::Failure;
 use crate::report::EventKind;
-use crate::stage::{Boundary, Hold, Line, LineKind, Session, WHILE};
+use crate::stage::{Boundary, Hold, Session, WHILE};
 use crate::world::{World, mentions, overwritten, texts};
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
@@ -18,8 +18,14 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
     for (clean, index) in material.effectful() {
         let exchanges = &clean.played[index].effects.exchanges;
         for call in sample(exchanges.len()) {
-            let is_json = !exchanges[call - 1].parsed().is_string();
-            for failure in Failure::ALL.into_iter().filter(|failure| is_json || *failure != Failure::Prose) {
+            let exchange = &exchanges[call - 1];
+            let applies = |failure: &Failure| match failure {
+                Failure::Prose => !exchange.parsed().is_string() && exchange.tool_call().is_none(),
+                // A turn's deadline cannot be shortened for one call, and to its page this is one more `turn-failed`.
+                Failure::Silence => !exchange.is_turn,
+                _ => true,
+            };
+            for failure in Failure::ALL.into_iter().filter(applies) {
                 let name = if call == 1 {
                     failure.name().to_owned()
                 } else {
@@ -93,8 +99,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
         return finding.expected(format!("{} in its field, or stored", quote(text))).fail();
     }
 
-    let alerts: Vec<Line> =
-        session.take.page.lines.iter().filter(|line| known.is_news(&line.text)).cloned().collect();
+    let alerts = known.news_on(&session.take.page);
     if session.is_asking() {
         // The operation asks what to do now, which is more than a scenario can answer.
         return Ok(());
@@ -137,23 +142,5 @@ fn demand_no_answer_stored(clean: &Clean, index: usize, call: usize, held: &Worl
     Finding::new("verify/failure-stored", message, fix)
         .expected("that place as it was before")
         .diff(changes)
-        .fail()
-}
-
-/// A history may go on telling of the failure; an alert may not.
-fn demand_alert_gone(session: &Session, alerts: &[Line], action: &str) -> Verdict {
-    let left: Vec<_> = alerts.iter().filter(|alert| session.take.page.lines.contains(alert)).collect();
-    let has_history = left.iter().any(|line| line.kind == LineKind::Record);
-    let nothing_went = left.len() == alerts.len() && !has_history;
-    let is_stale = |line: &&&Line| {
-        line.kind == LineKind::Alert && !has_history || line.kind == LineKind::Plain && nothing_went
-    };
-    let stale: Vec<_> = left.iter().filter(is_stale).map(|line| line.text.as_str()).collect();
-    if stale.is_empty() {
-        return Ok(());
-    }
-    let message = format!("the model's failure is still shown after {action} has worked");
-    Finding::new("verify/stale-alert", message, "Clear the error when the action starts again.")
-        .seen(listed(stale))
         .fail()
 }

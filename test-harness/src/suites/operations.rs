@@ -51,9 +51,17 @@ fn first_use(clean: &Clean, operation: &str) -> Option<usize> {
     clean.played.iter().position(|played| played.effects.runs.iter().any(|run| run.operation == operation))
 }
 
-async fn set_up(session: &mut Session, setting: Option<&Rc<Clean>>, operation: &str, has_data: bool) -> Verdict { let Some(clean) = setting else { return session.begin(&Scenario::default(), Script::default()).await };
+async fn set_up(
+    session: &mut Session,
+    setting: Option<&Rc<Clean>>,
+    operation: &str,
+    has_data: bool,
+) -> Verdict {
+    let Some(clean) = setting else { return session.begin(&Scenario::default(), Script::default()).await };
     let scenario = clean.plot.scenario.clone();
-    session.begin(&Scenario { start: scenario.start.filter(|_| has_data), ..scenario }, clean.script()).await?;
+    session
+        .begin(&Scenario { start: scenario.start.filter(|_| has_data), ..scenario }, clean.script())
+        .await?;
     session.take.script.rewind(clean.model_calls_before(first_use(clean, operation).unwrap_or_default()));
     Ok(())
 }

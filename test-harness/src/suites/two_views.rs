@@ -2,35 +2,22 @@
 
 use std::rc::Rc;
 
-use opkit_sdk_schema::{Scenario, Step};
-
 use super::{Case, Material};
 use crate::clean::Clean;
 use crate::finding::{Finding, Stop, Verdict};
+use crate::judge::intruder::{FIRST_VIEW, Intruder, SECOND_VIEW};
 use crate::judge::lines::Known;
-use crate::judge::{Depth, action_of, concerns_data, has_word, restore, varied};
+use crate::judge::{Depth, action_of, concerns_data, restore};
 use crate::report::EventKind;
-use crate::stage::{Boundary, Control, Effects, Hold, Session};
+use crate::stage::{Boundary, Hold, Session};
 use crate::world::{Facts, Mask};
-
-const FIRST: usize = 0;
-const SECOND: usize = 1;
-
-/// What the second view does.
-#[derive(Clone)]
-enum Intruder {
-    /// A scenario's actions, with other text, up to this move.
-    Plays(Rc<Clean>, usize),
-    /// It deletes the first record that it can.
-    Deletes,
-}
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
     let mut cases = Vec::new();
-    for (clean, index) in material.effectful().filter(|(clean, index)| clean.played[*index].changes) {
+    for (clean, index) in material.effectful().filter(|(clean, index)| can_race(clean, *index)) {
         let Some(hold) = hold_for(clean, index) else { continue };
-        let can_delete = clean.before(index).controls.iter().any(is_delete) && !clean.deletes(index);
-        let intruders = partner(material, clean).into_iter().chain(can_delete.then_some(Intruder::Deletes));
+
+        let intruders = partner(material, clean).into_iter().chain(Intruder::deleting(clean, index));
         for intruder in intruders {
             let name = match &intruder {
                 Intruder::Plays(other, _) => format!("with-{}", other.plot.name),
@@ -42,6 +29,11 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
         }
     }
     cases
+}
+
+/// What races with a turn is for the `stale-reply` suite.
+fn can_race(clean: &Clean, index: usize) -> bool {
+    clean.played[index].changes && !clean.played[index].effects.has_turn()
 }
 
 /// Between the step's reading of the state and its writing.
@@ -61,7 +53,7 @@ fn partner(material: &Material, clean: &Rc<Clean>) -> Option<Intruder> {
     let stores_text = |other: &Clean, index: usize| {
         other.typed_for(index).any(|text| other.played[index].world.holds(text))
     };
-    let moves = material.effectful().filter(|(other, index)| other.played[*index].changes);
+    let moves = material.effectful().filter(|(other, index)| can_race(other, *index));
     let rank = |(other, index): &(&Rc<Clean>, usize)| {
         let is_own = Rc::ptr_eq(other, clean);
         (!stores_text(other, *index), !is_own && other.plot.scenario.start.is_some(), is_own)
@@ -69,89 +61,44 @@ fn partner(material: &Material, clean: &Rc<Clean>) -> Option<Intruder> {
     moves.min_by_key(rank).map(|(other, index)| Intruder::Plays(other.clone(), index))
 }
 
-fn is_delete(control: &Control) -> bool {
-    !control.is_field && !control.disabled && has_word(&control.name, &["delete", "remove"])
-}
-
 struct Race<'r> {
     clean: &'r Clean,
     index: usize,
     intruder: &'r Intruder,
-    scenario: Scenario,
     mask: Mask,
 }
 
 impl<'r> Race<'r> {
     fn new(clean: &'r Clean, index: usize, intruder: &'r Intruder) -> Self {
-        let mut race =
-            Self { clean, index, intruder, scenario: clean.plot.scenario.clone(), mask: clean.mask.clone() };
-        if let Intruder::Plays(other, _) = intruder {
-            race.mask = race.mask.merged(&other.mask);
-            if race.scenario.project.is_empty()
-                && clean.played.iter().all(|played| played.effects.runs.is_empty())
-            {
-                race.scenario.project = other.plot.scenario.project.clone();
-            }
-        }
-        race
+        Self { clean, index, intruder, mask: intruder.mask(clean) }
     }
 
     async fn facts(&self, session: &Session) -> Verdict<Facts> {
         Ok(self.mask.shape(&session.world().await?).facts())
     }
 
-    /// Does what the second view does, in the tab in front, and gives its effects.
-    async fn intrude(&self, session: &mut Session) -> Verdict<Effects> {
-        session.take_effects();
-        match self.intruder {
-            Intruder::Plays(other, last) => {
-                let own = std::mem::replace(&mut session.take.script, other.script());
-                for index in (1..=*last).filter(|&index| {
-                    !matches!(other.moves()[index].action, Step::Reopen { .. } | Step::Restart { .. })
-                }) {
-                    session.try_to(&varied(other, index)).await?;
-                }
-                session.take.script = own;
-            }
-            Intruder::Deletes => {
-                restore(session, self.clean, self.index, Depth::All).await?;
-                let before = session.controls().await?;
-                click(session, before.iter().find(|control| is_delete(control))).await?;
-                if session.take.effects.saves.is_empty() {
-                    let confirms = |control: &&Control| {
-                        has_word(&control.name, &["delete", "remove", "yes", "ok", "confirm"])
-                            && before.iter().all(|old| old.target != control.target)
-                    };
-                    let now = session.controls().await?;
-                    click(session, now.iter().find(confirms)).await?;
-                }
-            }
-        }
-        Ok(session.take_effects())
-    }
-
     async fn play(&self, session: &mut Session, hold: Hold) -> Verdict {
         let (clean, index) = (self.clean, self.index);
-        session.begin(&self.scenario, clean.script()).await?;
-        session.switch_to(SECOND).await?;
+        session.begin(&clean.plot.scenario, clean.script()).await?;
+        session.switch_to(SECOND_VIEW).await?;
         session.evidence.note(EventKind::Fault, "in a second view:");
         session.reopen().await?;
-        session.switch_to(FIRST).await?;
+        session.switch_to(FIRST_VIEW).await?;
         session.evidence.note(EventKind::Fault, "in the first view:");
         clean.play(session, 0..index).await?;
         session.play_to(&clean.moves()[index], hold).await?;
         let while_held = session.take_effects().lines;
 
-        session.switch_to(SECOND).await?;
+        session.switch_to(SECOND_VIEW).await?;
         session.settle().await?;
         let start = self.facts(session).await?;
         session.evidence.note(EventKind::Fault, "meanwhile, in the second view:");
-        let second = self.intrude(session).await?;
+        let second = self.intruder.act(session, clean, index).await?;
         let between = self.facts(session).await?;
         if !second.any() && second.refusals.is_empty() {
             return Err(Stop::skipped("the second view is locked out, or has nothing to act on"));
         }
-        session.switch_to(FIRST).await?;
+        session.switch_to(FIRST_VIEW).await?;
         session.evidence.note(EventKind::Fault, "let the first view's step go on");
         session.release();
         session.settle().await?;
@@ -208,10 +155,10 @@ impl<'r> Race<'r> {
         let (clean, index) = (self.clean, self.index);
         let origin = clean.origin(index);
         let mut serial = Serial::default();
-        session.begin(&self.scenario, clean.script()).await?;
+        session.begin(&clean.plot.scenario, clean.script()).await?;
         clean.play(session, 0..origin).await?;
         session.reopen().await?;
-        serial.lines.extend(self.intrude(session).await?.lines);
+        serial.lines.extend(self.intruder.act(session, clean, index).await?.lines);
         serial.second_alone = self.facts(session).await?;
         session.reopen().await?;
         restore(session, clean, origin, Depth::All).await?;
@@ -221,10 +168,10 @@ impl<'r> Race<'r> {
         serial.lines.extend(session.take_effects().lines);
         serial.second_first = self.facts(session).await?;
 
-        session.begin(&self.scenario, clean.script()).await?;
+        session.begin(&clean.plot.scenario, clean.script()).await?;
         clean.play(session, 0..index + 1).await?;
         session.reopen().await?;
-        serial.lines.extend(self.intrude(session).await?.lines);
+        serial.lines.extend(self.intruder.act(session, clean, index).await?.lines);
         serial.first_first = self.facts(session).await?;
         Ok(serial)
     }
@@ -236,11 +183,4 @@ struct Serial {
     second_first: Facts,
     first_first: Facts,
     lines: Vec<String>,
-}
-
-async fn click(session: &mut Session, control: Option<&Control>) -> Verdict {
-    if let Some(click) = control.and_then(|control| control.target.clone()) {
-        session.try_to(&Step::Click { click, repeats: false }).await?;
-    }
-    Ok(())
 }

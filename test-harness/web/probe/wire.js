@@ -6,10 +6,12 @@ import { passTime } from "./clock.js";
  * @typedef {{type: string, id?: number, method?: string, args?: any[], value?: any, code?: string,
  *   message?: string}} PortMessage
  * @typedef {{at: "unsent" | "reply", nth: number} | {at: "slow-load" | "failing-load"}} Hold
- * @typedef {{method: string, args: unknown[], run?: unknown, refusal?: string, byTimer: boolean}} CallRecord
+ * @typedef {{method: string, args: unknown[], reply?: unknown, changes: boolean, refusal?: string,
+ *   byTimer: boolean}} CallRecord
  */
 
-const CHANGING = ["save", "run", "cancel", "answer"];
+const ABOUT_RUNS = ["run", "cancel", "answer", "agent.run", "agent.cancel"];
+const CHANGING = ["save", "tools.call", "net.fetch", ...ABOUT_RUNS];
 const HOST_AWAY = { type: "refusal", code: "disconnected", message: "the host cannot be reached" };
 
 const post = MessagePort.prototype.postMessage;
@@ -107,7 +109,8 @@ export class Wire {
     this.calls.push({
       method,
       args: method === "download" ? [args[0], await Reflect.apply(readBlob, args[1], [])] : args,
-      run: ["run", "cancel", "answer"].includes(method) ? answer.value : undefined,
+      reply: ABOUT_RUNS.includes(method) ? answer.value : undefined,
+      changes: CHANGING.includes(method),
       refusal: answer.message,
       byTimer,
     });
@@ -135,6 +138,6 @@ export class Wire {
 
   /** Whether one of the calls not yet taken may have changed something on the host. */
   hasChanged() {
-    return this.calls.some((call) => CHANGING.includes(call.method));
+    return this.calls.some((call) => call.changes);
   }
 }

@@ -23,7 +23,8 @@ const RECEIPTS: [&str; 12] = [
     "ready", "success",
 ];
 
-const VISITS: [&str; 11] = ["open", "visit", "launch", "session", "start", "load", "view", "log", "activit", "event", "audit"];
+const VISITS: [&str; 11] =
+    ["open", "visit", "launch", "session", "start", "load", "view", "log", "activit", "event", "audit"];
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
     let mut cases = Vec::new();
@@ -91,7 +92,11 @@ pub(super) async fn reopen_after(session: &mut Session, clean: &Clean, index: us
     {
         let fix = "On opening, only read. To pick up a run, follow it through `runs()` and remember which results are stored.";
         let finding = Finding::new("verify/open-repeats", "opening the app repeats an action", fix);
-        return finding.diff(if doubled { twins } else { was.diff(&is) }).certain_if(doubled).standalone().fail();
+        return finding
+            .diff(if doubled { twins } else { was.diff(&is) })
+            .certain_if(doubled)
+            .standalone()
+            .fail();
     }
     Ok(now)
 }
@@ -101,7 +106,9 @@ pub(super) async fn reopen_after(session: &mut Session, clean: &Clean, index: us
 fn twins(before: &World, now: &World) -> Vec<String> {
     let [was, is] = [before, now].map(|world| Mask::default().shape(world));
     let mut twins = Shortfall::of(&is, &was, &[], &was).duplicates;
-    twins.retain(|twin| !has_word(twin, &VISITS) && twin.contains(": {") && twin.replace("\"<time>\"", "").contains('"'));
+    twins.retain(|twin| {
+        !has_word(twin, &VISITS) && twin.contains(": {") && twin.replace("\"<time>\"", "").contains('"')
+    });
     twins
 }
 
