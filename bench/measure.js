@@ -93,7 +93,7 @@ export async function develop(tool, folder, browser, saves) {
   save(folder);
   await pause(REST_MS);
   const started = now();
-  const server = spawn(program, parameters, { ...inApp(folder), stdio: ["ignore", "pipe", "inherit"] });
+  const server = spawn(program, parameters, { ...inApp(folder), stdio: ["ignore", "pipe", "ignore"] });
   const exited = once(server, "exit");
   try {
     const address = new Promise((resolve, reject) => {

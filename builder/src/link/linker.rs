@@ -42,6 +42,8 @@ pub(crate) enum Resolved {
 
 pub(crate) enum Loaded {
     Script(String),
+    /// A script whose imports run even if its package says that it has no side effects.
+    Umbrella(String),
     /// A script that counts as part of the output even if it is empty.
     Marker(String),
     TypeScript(String),
@@ -196,6 +198,7 @@ impl Plugin for Source {
     async fn load(&self, _: SharedLoadPluginContext, asked: &HookLoadArgs<'_>) -> HookLoadReturn {
         let (code, module_type, side_effects) = match self.0.load(asked.id).map_err(anyhow::Error::msg)? {
             Loaded::Script(code) => (code, ModuleType::Js, None),
+            Loaded::Umbrella(code) => (code, ModuleType::Js, Some(HookSideEffects::True)),
             Loaded::Marker(code) => (code, ModuleType::Js, Some(HookSideEffects::NoTreeshake)),
             Loaded::TypeScript(code) => (code, ModuleType::Ts, None),
             Loaded::Jsx(code) => (code, ModuleType::Tsx, None),

@@ -84,6 +84,13 @@ pub(crate) fn is_node_builtin(specifier: &str) -> bool {
         && matches!(resolver.resolve("/", specifier), Err(ResolveError::Builtin { .. }))
 }
 
+/// A package such as d3 only gathers others, and declares no side effects although some of them have
+/// one: without it, `selection.transition()` would work in development and be missing from the build.
+fn reexports_packages(code: &str) -> bool {
+    let mut sources = code.lines().filter_map(|line| line.strip_prefix("export * from "));
+    sources.any(|source| !source.contains("./"))
+}
+
 pub(super) struct Packages {
     package: Arc<Package>,
     reach: Reach,
@@ -141,6 +148,7 @@ impl Packages {
         Ok(match extension(&key.path).as_str() {
             "ts" | "mts" | "cts" => Loaded::TypeScript(code),
             "jsx" | "tsx" => Loaded::Jsx(code),
+            _ if reexports_packages(&code) => Loaded::Umbrella(code),
             _ => Loaded::Script(self.with_asset_urls(key, &code).unwrap_or(code)),
         })
     }
