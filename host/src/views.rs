@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use bytes::Bytes;
 use opkit_sdk_schema::{Capability, Scope, limits};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::value::RawValue;
@@ -10,6 +9,7 @@ use serde_json::value::RawValue;
 use crate::api::{KeptState, Opened, RawDocument};
 use crate::db::blocking;
 use crate::instance::Binding;
+use crate::shell::AppFile;
 use crate::{Error, Host, Result, json, project};
 
 const URL_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -77,17 +77,20 @@ impl Host {
     }
 
     /// A view of a replaced version still gets that version's files, while they are kept.
-    pub(crate) async fn ui_file(&self, read_token: &str, digest: &str, path: &str) -> Option<Bytes> {
+    pub(crate) async fn ui_file(&self, read_token: &str, digest: &str, path: &str) -> Option<AppFile> {
         let token = read_token.to_owned();
         let app = self.catalog.call(move |catalog| catalog.app_with_read_token(&token)).await.ok()??;
         app.check_usable().ok()?;
-        if let Some(source) = self.preview.ui_source() {
-            let path = path.to_owned();
-            return blocking(move || Ok(source(&path))).await.ok()?;
-        }
         // A preview keeps only its latest files, and a page may outlive several versions.
         let served = if self.mode.is_preview() { &app.version.digest } else { digest };
         let version = self.version(served).await.ok().filter(|version| version.manifest().id == app.id)?;
-        version.ui_file(path).await
+        let content = match self.preview.ui_source() {
+            Some(source) => {
+                let path = path.to_owned();
+                blocking(move || Ok(source(&path))).await.ok()??
+            }
+            None => version.ui_file(path).await?,
+        };
+        Some(AppFile { content, of_surface: !version.manifest().permissions.is_empty() })
     }
 }

@@ -58,10 +58,7 @@ export function conditions(view, watch, restarting) {
   });
 
   // The call goes through at once and its reply is late, which is when users click again.
-  for (const [name, call] of Object.entries(view.calls)) {
-    view.calls[name] = (...args) =>
-      call(...args).finally(() => slow.checked && new Promise((late) => setTimeout(late, SLOW_REPLY_MS)));
-  }
+  view.beforeReply = () => slow.checked && new Promise((late) => setTimeout(late, SLOW_REPLY_MS));
 
   function restart() {
     restarting();

@@ -33,6 +33,9 @@ export class RecordPanel {
     this.#view = view;
     view.on("load", () => this.#attach());
     view.on("run", ({ run, event }) => this.#followRun(run, event));
+    view.on("said", (text) => this.recording?.add({ say: text }));
+    view.on("agent", ({ event }) => this.recording?.heardAgent(event));
+    view.on("reply", (reply) => this.recording?.heardReply(reply));
     this.#drawIdle();
   }
 
@@ -95,7 +98,7 @@ export class RecordPanel {
 
   /**
    * @param {string} id
-   * @param {Map<string, string[]>} replies
+   * @param {Recording["replies"]} replies
    */
   async #fetchReplies(id, replies) {
     const path = route`/api/application-runs/${id}/log?instance=${this.#view.instanceId}`;
@@ -161,6 +164,8 @@ export class RecordPanel {
         start,
         project: files,
         model: [...recording.replies.values()].flat(),
+        tools: recording.tools,
+        https: recording.https,
         steps: recording.steps,
       };
       const { file } = await request("POST", "/api/inspector/scenarios", {

@@ -3,6 +3,7 @@
 /** @typedef {Record<string, any>} Step */
 /** @typedef {{ text: string, field: boolean }} Line */
 /** @import { Run } from "/shell/lib/types.js" */
+/** @import { AgentEvent } from "/shell/surface/types.js" */
 
 const EXPECTED_LENGTH = 80;
 
@@ -16,10 +17,14 @@ const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 export class Recording {
   /** @type {Step[]} */
   steps = [];
-  /** The model's replies, by run in the order they began. @type {Map<string, string[]>} */
+  /** The model's replies, by run in the order they began. @type {Map<string, (string | object)[]>} */
   replies = new Map();
   /** The text of files chosen for upload, by path. @type {Record<string, string>} */
   uploads = {};
+  /** What tools answered, by name. @type {Record<string, unknown>} */
+  tools = {};
+  /** What addresses answered, by URL. @type {Record<string, unknown>} */
+  https = {};
   /** @type {Line[]} */
   #page = [];
   /** The page as it was before the latest action. @type {Line[]} */
@@ -96,15 +101,33 @@ export class Recording {
     if (step) step.answers = [...(step.answers ?? []), answer];
   }
 
+  /** Takes down a turn as the script that plays it again. @param {AgentEvent} event */
+  heardAgent(event) {
+    if (event.type === "turn-queued") this.replies.set(event.turnId, []);
+    const script = this.replies.get(event.turnId);
+    if (event.type === "turn-completed") script?.push(event.text);
+    if (event.type === "tool-event" && event.status === "completed") {
+      script?.push({ call: event.name, input: event.arguments });
+      if (!event.runId) this.tools[event.name] = event.result;
+    }
+  }
+
+  /** @param {{ method: string, args: any[], value: any }} reply to one of the page's calls */
+  heardReply({ method, args: [subject], value }) {
+    if (method === "tools.call") this.tools[subject] = value;
+    if (method === "net.fetch") this.https[subject] = { status: value.status, body: value.body };
+  }
+
   /**
    * Other text may be a time or a passing toast. What was typed or came from the model will show
    * again in the same way, so its coming and going is expected without asking.
    */
   expectWhatIsCertain() {
     const last = this.steps.findLast((step) => !step.expect);
-    if (!last?.click && !last?.press) return;
+    if (!last?.click && !last?.press && !last?.say) return;
     const typed = this.steps.flatMap((step) => (step.fill ? step.with : []));
-    const known = new Set([...typed, ...[...this.replies.values()].flat()].map(opening).filter(Boolean));
+    const replies = [...this.replies.values()].flat().filter((reply) => typeof reply === "string");
+    const known = new Set([...typed, ...replies].map(opening).filter(Boolean));
     for (const text of known) {
       const expected = this.steps.findLast((step) => step.expect === text);
       const gone = !this.#page.some((line) => line.text.includes(text));

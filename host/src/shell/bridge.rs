@@ -6,11 +6,16 @@ const BRIDGE: &str = include_str!("../../web/bridge/bridge.js");
 const PORT_TRANSPORT: &str = include_str!("../../web/bridge/port.js");
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
+const AS_WINDOW_APP: &str = "window.app = openprogramApp.app;";
+
 static PORT_PRELUDE: LazyLock<String> = LazyLock::new(|| prelude(PORT_TRANSPORT));
+static SURFACE_PRELUDE: LazyLock<String> =
+    LazyLock::new(|| prelude(&[PORT_TRANSPORT, AS_WINDOW_APP].concat()));
 
 /// The page with the bridge that talks to a view over a `MessagePort`.
-pub fn with_bridge(html: &[u8]) -> Vec<u8> {
-    lead_with(&PORT_PRELUDE, html)
+/// An app that declares permissions is a task surface, and also gets `window.app`.
+pub(super) fn with_bridge(html: &[u8], is_surface: bool) -> Vec<u8> {
+    lead_with(if is_surface { &SURFACE_PRELUDE } else { &PORT_PRELUDE }, html)
 }
 
 /// The page with the same bridge over another transport: a classic script that calls
@@ -50,7 +55,7 @@ mod tests {
         #[test]
         fn the_page_follows_the_prelude_unchanged(text in "[^\u{feff}]*", marked: bool) {
             let saved = if marked { format!("\u{feff}{text}") } else { text.clone() };
-            let served = String::from_utf8(with_bridge(saved.as_bytes())).unwrap();
+            let served = String::from_utf8(with_bridge(saved.as_bytes(), false)).unwrap();
             prop_assert_eq!(served.strip_prefix(PORT_PRELUDE.as_str()), Some(text.as_str()));
         }
     }

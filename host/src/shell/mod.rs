@@ -18,8 +18,8 @@ use axum::response::Response;
 use axum::routing::{MethodRouter, get};
 
 pub use assets::file_of;
-pub use bridge::{with_bridge, with_transport};
-pub use policy::{app_file, page};
+pub use bridge::with_transport;
+pub use policy::{AppFile, app_file, page};
 
 /// The launcher, the view page and the files that they load.
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {

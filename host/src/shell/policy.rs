@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use mime_guess::mime;
 
-use super::with_bridge;
+use super::bridge::with_bridge;
 
 pub(super) const FOREVER: &str = "max-age=31536000, immutable";
 
@@ -32,10 +32,16 @@ pub fn page(authority: &str, html: impl Into<Body>) -> Response {
     (headers, html.into()).into_response()
 }
 
+pub struct AppFile {
+    pub content: Bytes,
+    /// Whether its app declares `permissions`.
+    pub of_surface: bool,
+}
+
 /// One of an app's files, as served under `/apps/{read_token}/{digest}/`. HTML gets the bridge.
 ///
 /// Every file carries the policy, so that it is as confined in a tab of its own as in its frame.
-pub fn app_file(authority: &str, read_token: &str, path: &str, content: Bytes) -> Response {
+pub fn app_file(authority: &str, read_token: &str, path: &str, file: AppFile) -> Response {
     // The digest is left out: a hot update brings in files of a newer version.
     let own = format!("http://{authority}/apps/{read_token}/");
     let policy = format!(
@@ -46,7 +52,7 @@ pub fn app_file(authority: &str, read_token: &str, path: &str, content: Bytes) -
     );
     let content_type = content_type(path);
     let is_html = content_type.starts_with("text/html");
-    let content = if is_html { with_bridge(&content).into() } else { content };
+    let content = if is_html { with_bridge(&file.content, file.of_surface).into() } else { file.content };
     let headers = [
         (CONTENT_TYPE, content_type.as_str()),
         (CONTENT_SECURITY_POLICY, &policy),

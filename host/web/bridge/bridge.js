@@ -119,30 +119,51 @@ function installBridge(connect) {
 
   const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-  Object.assign(window, {
-    openprogramApp: {
-      ready: transport.ready,
-      appearance,
-      on,
-      download,
-      load: () => call("load"),
-      /** @type {(value: unknown, version: number) => Promise<unknown>} */
-      save: (value, version) => call("save", value, version),
-      /** @type {(operation: string, input?: unknown, requestKey?: string) => Promise<unknown>} */
-      run: (operation, input = {}, requestKey = undefined) =>
-        call("run", operation, input, requestKey ?? randomKey()),
-      runs: () => call("runs"),
-      /** @type {(id: string, after?: number) => Promise<unknown>} */
-      status: (id, after = 0) => call("status", id, after),
-      /** @type {(id: string) => Promise<unknown>} */
-      cancel: (id) => call("cancel", id),
-      /** @type {(id: string, requestId: string, answer: unknown) => Promise<unknown>} */
-      answer: (id, requestId, answer) => call("answer", id, requestId, answer),
-      files: {
-        /** @type {(path: string) => Promise<unknown>} */
-        read: (path) => call("files.read", path),
-      },
+  /** @type {(method: string, count: number) => (...args: unknown[]) => Promise<unknown>} */
+  const forward =
+    (method, count) =>
+    (...args) =>
+      call(method, ...Array.from({ length: count }, (_, index) => args[index] ?? null));
+
+  // The API of a task surface. An app that declares no permissions has it too, and is refused.
+  const app = {
+    chat: {
+      claimComposer: forward("chat.claimComposer", 1),
+      releaseComposer: forward("chat.releaseComposer", 0),
+      focusSession: forward("chat.focusSession", 1),
+      setComposerDraft: forward("chat.setComposerDraft", 1),
+      onUserMessage: on.bind(null, "user-message"),
     },
-  });
+    agent: {
+      ensureSession: forward("agent.ensureSession", 1),
+      run: forward("agent.run", 2),
+      turnText: forward("agent.turnText", 2),
+      cancel: forward("agent.cancel", 2),
+      onEvent: on.bind(null, "agent"),
+    },
+    tools: { call: forward("tools.call", 2) },
+    net: { fetch: forward("net.fetch", 2) },
+  };
+
+  const openprogramApp = {
+    ready: transport.ready,
+    appearance,
+    on,
+    download,
+    app,
+    load: () => call("load"),
+    /** @type {(value: unknown, version: number) => Promise<unknown>} */
+    save: (value, version) => call("save", value, version),
+    /** @type {(operation: string, input?: unknown, requestKey?: string) => Promise<unknown>} */
+    run: (operation, input = {}, requestKey = undefined) =>
+      call("run", operation, input, requestKey ?? randomKey()),
+    runs: () => call("runs"),
+    /** @type {(id: string, after?: number) => Promise<unknown>} */
+    status: (id, after = 0) => call("status", id, after),
+    cancel: forward("cancel", 1),
+    answer: forward("answer", 3),
+    files: { read: forward("files.read", 1) },
+  };
+  Object.assign(window, { openprogramApp });
   document.currentScript?.remove();
 }

@@ -13,6 +13,8 @@ export class Tabs {
   all = [];
   /** The panel in front: a tab's, or one of the launcher's own. */
   front;
+  /** @type {HTMLElement | undefined} */
+  #focused;
   #stage;
   #home;
   #changed;
@@ -27,6 +29,12 @@ export class Tabs {
     this.#home = home;
     this.front = home;
     this.#changed = changed;
+
+    // A frame can take the focus from behind: Chromium gives it to one that has just been hidden.
+    addEventListener("focusin", ({ target }) => {
+      this.#focused = /** @type {HTMLElement} */ (target);
+    });
+    addEventListener("blur", () => setTimeout(() => this.#takeFocusBack()));
   }
 
   get active() {
@@ -67,8 +75,15 @@ export class Tabs {
     this.#changed();
   }
 
+  #takeFocusBack() {
+    if (!document.activeElement?.closest("[hidden]")) return;
+    this.#focused?.focus();
+    if (this.#focused instanceof HTMLIFrameElement) this.focusApp();
+  }
+
   focusApp() {
     const frame = this.front.querySelector("iframe");
+    if (frame) this.#focused = frame;
     frame?.focus();
     frame?.contentWindow?.postMessage("focus", location.origin);
   }

@@ -8,13 +8,13 @@ export class HostError extends Error {
    * @param {string} code
    * @param {string} message
    * @param {number} [status] the HTTP status, or 0 when there was none
-   * @param {string} [hint] the remedy
+   * @param {Record<string, any>} [reply] the whole body, which may hold a `hint`
    */
-  constructor(code, message, status = 0, hint = undefined) {
+  constructor(code, message, status = 0, reply = {}) {
     super(message);
     this.code = code;
     this.status = status;
-    this.hint = hint;
+    this.reply = reply;
   }
 }
 
@@ -23,14 +23,22 @@ export function asHostError(error) {
   return error instanceof HostError ? error : new HostError("internal", String(error));
 }
 
-const tokenInAddress = () => new URLSearchParams(location.hash.slice(1)).get("token");
+/** @param {string} name */
+const inAddress = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
 
-// A link's token is stored only once the host accepts it, so an old link signs nobody out.
-let offered = tokenInAddress();
+// A token from the address is stored only once the host accepts it, so an old link signs nobody out.
+let offered = inAddress("token");
 if (offered) history.replaceState(null, "", location.pathname + location.search);
-addEventListener("hashchange", () => tokenInAddress() && location.reload());
+addEventListener("hashchange", () => inAddress("token") && location.reload());
 
-export const token = () => offered ?? localStorage.getItem(TOKEN_KEY) ?? "";
+/** @type {Set<string>} */
+const refused = new Set();
+
+/** An agent's link opens one instance, in a browser that is not signed in. It is never stored. */
+export function token() {
+  const stored = localStorage.getItem(TOKEN_KEY);
+  return [offered, stored, inAddress("link")].find((each) => each && !refused.has(each)) ?? stored ?? "";
+}
 
 /**
  * JSON in which half of a surrogate pair, as `slice` leaves of an emoji, is U+FFFD: the host
@@ -75,18 +83,20 @@ export async function request(method, path, options = {}) {
     throw new HostError("disconnected", "the host is not reachable");
   }
 
-  if (used === offered) {
-    if (response.status !== 401) localStorage.setItem(TOKEN_KEY, used);
+  if (response.status === 401) {
+    refused.add(used);
+    if (!refused.has(token()) && token()) return request(method, path, options);
+  } else if (used === offered) {
+    localStorage.setItem(TOKEN_KEY, used);
     offered = null;
   }
-  if (response.status === 401 && token() && token() !== used) return request(method, path, options);
   if (typeof content !== "string") return content;
 
   const isJson = response.headers.get("content-type")?.startsWith("application/json");
   const reply = isJson ? JSON.parse(content) : {};
   if (response.ok) return reply;
   const message = reply.error ?? (content || `the host answered ${response.status}`);
-  throw new HostError(reply.code ?? "internal", message, response.status, reply.hint);
+  throw new HostError(reply.code ?? "internal", message, response.status, reply);
 }
 
 /**

@@ -37,8 +37,9 @@ export function fill(element, ...children) {
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
-/** @param {string} name a Lucide glyph */
+/** @param {string} name a Lucide glyph. `loader-circle` is drawn here: it must show while the host is down. */
 export function icon(name) {
+  if (name === "loader-circle") return h("span", { class: "icon spinner", "aria-hidden": "true" });
   const element = h("span", { class: "icon", "aria-hidden": "true" });
   element.style.maskImage = `url("/shell/icons/${encodeURIComponent(name)}.svg")`;
   return element;
@@ -68,7 +69,7 @@ export function iconButton(label, glyph, onclick, key = label) {
 
 /**
  * @typedef {object} Message
- * @property {string} icon `loader-circle` turns
+ * @property {string} icon
  * @property {string} title
  * @property {Child} [detail]
  * @property {"good" | "warning" | "danger"} [tone]
@@ -80,12 +81,10 @@ export function iconButton(label, glyph, onclick, key = label) {
  * @param {Message} message
  */
 function message(kind, { icon: glyph, title, detail, tone, action }) {
-  const mark = icon(glyph);
-  mark.classList.toggle("turning", glyph === "loader-circle");
   return h(
     "div",
     { class: kind, "data-tone": tone, role: tone === "danger" ? "alert" : "status" },
-    mark,
+    icon(glyph),
     h("div", {}, h("strong", {}, title), " ", detail && h("p", {}, detail)),
     action,
   );

@@ -34,8 +34,8 @@ export function field(label, control, help) {
 
 /** The host's message, followed by its remedy. @param {unknown} error */
 export function explain(error) {
-  const { message, hint } = asHostError(error);
-  return hint ? `${message}\n${hint}` : message;
+  const { message, reply } = asHostError(error);
+  return reply.hint ? `${message}\n${reply.hint}` : message;
 }
 
 /**

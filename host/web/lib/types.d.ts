@@ -57,7 +57,7 @@ export interface Operation {
 
 export interface Opened {
   instance_id: string;
-  application: Application & { operations: Record<string, Operation> };
+  application: Application & { operations: Record<string, Operation>; permissions?: { agent?: object } };
   ui_url: string;
   project: string | null;
 }

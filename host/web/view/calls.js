@@ -21,7 +21,7 @@ import { h } from "../lib/dom.js";
  * @param {string} message
  * @returns {asserts holds}
  */
-function demand(holds, message) {
+export function demand(holds, message) {
   if (!holds) throw new HostError("invalid-argument", message);
 }
 
@@ -30,7 +30,7 @@ function demand(holds, message) {
  * @param {unknown} text
  * @returns {text is string}
  */
-const isSegment = (text) => typeof text === "string" && !/^\.{0,2}$/.test(text);
+export const isSegment = (text) => typeof text === "string" && !/^\.{0,2}$/.test(text);
 
 /** @param {unknown} value */
 const isCount = (value) => Number.isSafeInteger(value) && Number(value) >= 0;

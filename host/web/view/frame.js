@@ -13,7 +13,7 @@ const DEPARTURE_MS = 300;
  * @typedef {object} FrameOwner
  * @property {Promise<unknown>} ready the port is handed over once this resolves
  * @property {(method: string, args: unknown[]) => Promise<unknown>} call
- * @property {(event: "load" | "left" | "page-error" | "message", detail?: unknown) => void} emit
+ * @property {(event: "load" | "unload" | "left" | "page-error" | "message", detail?: unknown) => void} emit
  */
 
 /** The path that this document's `frame-src` has been narrowed to. @type {string | undefined} */
@@ -84,8 +84,10 @@ export class Frame {
 
   #closePort() {
     clearTimeout(this.#departure);
-    this.#port?.close();
+    if (!this.#port) return;
+    this.#port.close();
     this.#port = null;
+    this.#owner.emit("unload");
   }
 
   #depart() {

@@ -25,6 +25,8 @@ export function mountView(parent, instanceId, { follow = false } = {}) {
 export class View {
   /** What the host last said about the instance. @type {Opened | null} */
   opened = null;
+  /** Awaited before each reply to the page. @type {() => unknown} */
+  beforeReply = () => {};
   /** @type {HostError | null} */
   #refusal = null;
   /** @type {Frame | null} */
@@ -41,7 +43,10 @@ export class View {
   #listeners = new EventTarget();
   #notice = h("div", { class: "view-notice" });
   #noticeShown = "";
+  /** Set once the app is known to declare permissions. @type {Promise<{ replay: () => Promise<unknown> } | undefined> | undefined} */
+  #surface;
   #follow;
+  #binding;
   #history;
   #events;
 
@@ -55,13 +60,14 @@ export class View {
     this.element = parent.appendChild(h("div", { class: "view" }, this.#notice));
     this.#follow = follow;
     this.#history = new History(instanceId, (event, detail) => this.tell(event, detail));
-    /** What the page may call, by name. Whoever mounts the view may add to it. */
-    this.calls = pageCalls({
+    this.#binding = {
       instanceId,
       digest: () => this.#digest,
       signal: () => this.#outage.signal,
       history: this.#history,
-    });
+    };
+    /** What the page may call, by name. */
+    this.calls = pageCalls(this.#binding);
     this.#events = subscribe({
       instance: instanceId,
       signal: this.#life.signal,
@@ -80,8 +86,8 @@ export class View {
   }
 
   /**
-   * Listens for `load` (a document got its port), `opened`, `connection`, `page-error`, `message`
-   * (posted by the frame), `call` (made by the page), or a host event by its type.
+   * Listens for `load` and `unload` (a document got or lost its port), `opened`, `connection`, `page-error`, `message`
+   * (posted by the frame), `reply` (to a call of the page), or a host event by its type.
    * @param {string} event
    * @param {(detail: any) => void} listener
    */
@@ -156,23 +162,29 @@ export class View {
     if (this.#life.signal.aborted) return;
     this.opened = opened;
     this.#refusal = null;
+    if (Object.keys(opened.application.permissions ?? {}).length > 0) this.#surface ??= this.#attachSurface();
     const fresh = reload || !this.#frame;
     if (fresh || this.#follow) this.#digest = opened.application.digest;
     if (fresh) {
       this.#frame?.remove();
       this.#left = false;
       this.#frame = new Frame(opened.ui_url, opened.application.title, {
-        ready: this.#attempted.promise,
+        ready: Promise.all([this.#attempted.promise, this.#surface]),
         call: (method, args) => this.#call(method, args),
         emit: (event, detail) => {
           if (event === "load" || event === "left") this.#left = event === "left";
           this.#render();
-          this.#emit(event, detail);
+          this.announce(event, detail);
         },
       });
       this.element.append(this.#frame.element);
     }
-    this.#emit("opened", opened);
+    this.announce("opened", opened);
+  }
+
+  async #attachSurface() {
+    const { attachSurface } = await import("../surface/surface.js");
+    return this.#life.signal.aborted ? undefined : attachSurface(this, this.#binding);
   }
 
   /** @param {HostError} refusal */
@@ -190,15 +202,18 @@ export class View {
    */
   async #call(method, args) {
     const call = Object.hasOwn(this.calls, method) ? this.calls[method] : undefined;
-    if (!call) throw new HostError("not-found", `this host has no call named ${method}`);
+    if (!call) throw new HostError("not-declared", `${method}() needs \`permissions\` in application.json`);
     if (!this.#online) this.#events.retryNow();
-    this.#emit("call", { method, args });
     try {
-      return await call(...args);
-    } catch (error) {
-      if (asHostError(error).code !== "stale") throw error;
-      if (!(await this.rebind()) || !this.#follow) throw error;
-      return call(...args);
+      const value = await call(...args).catch(async (error) => {
+        const outdated = asHostError(error).code === "stale" && (await this.rebind());
+        if (outdated && this.#follow) return call(...args);
+        throw error;
+      });
+      this.announce("reply", { method, args, value });
+      return value;
+    } finally {
+      await this.beforeReply();
     }
   }
 
@@ -207,7 +222,8 @@ export class View {
     if (this.#online === false) {
       // Events flow again from here on; whatever changed before has to be fetched.
       const stores = this.opened?.application.capabilities.includes("storage.app") ?? false;
-      await Promise.allSettled([this.#history.replay(stores, signal), this.rebind()]);
+      const surface = this.#surface?.then((attached) => attached?.replay());
+      await Promise.allSettled([this.#history.replay(stores, signal), surface, this.rebind()]);
       if (signal.aborted) return;
     }
     this.#setOnline(true);
@@ -226,7 +242,7 @@ export class View {
     this.#attempted.resolve(undefined);
     this.#render();
     this.tell("connection", { connected });
-    this.#emit("connection", { connected });
+    this.announce("connection", { connected });
   }
 
   /** @param {HostEvent} event */
@@ -235,11 +251,11 @@ export class View {
     if (event.type === "state" || event.type === "run") this.#history.forward(event);
     else if (event.type === "catalog" || event.type === "closed") void this.rebind();
     else if (event.type === "dev") this.tell("dev", event);
-    this.#emit(event.type, event);
+    this.announce(event.type, event);
   }
 
-  /** @type {Emit} */
-  #emit(event, detail) {
+  /** Fires an event at the view's own listeners. @type {Emit} */
+  announce(event, detail) {
     this.#listeners.dispatchEvent(new CustomEvent(event, { detail }));
   }
 

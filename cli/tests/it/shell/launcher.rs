@@ -68,6 +68,7 @@ async fn apps_open_in_tabs_that_are_reused_and_come_back() -> Outcome {
     page.evaluate("document.querySelector('[aria-selected=true]').focus()").await?;
     page.press("ArrowRight").await?;
     page.wait_for_text("Stored: nothing").await?;
+    page.wait_until("document.activeElement.role === 'tab'").await?;
     page.press("Delete").await?;
     assert_eq!(texts(&page, "[role=tab]").await?, json!(["Apps", "Notes", "Manage"]));
     page.click("Close Notes").await?;

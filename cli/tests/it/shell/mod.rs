@@ -5,6 +5,7 @@ mod guards;
 mod inspector;
 mod launcher;
 mod management;
+mod surfaces;
 mod view;
 
 use std::io::{BufRead, BufReader};
