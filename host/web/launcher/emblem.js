@@ -7,7 +7,7 @@ const HUES = [20, 50, 145, 175, 210, 245, 275, 310, 350];
 
 /** @param {{ id: string, icon?: string | null }} application */
 export function emblem({ id, icon: glyph }) {
-  const hash = [...id].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 65521, 0);
+  const hash = [...id].reduce((sum, letter) => (sum * 53 + letter.charCodeAt(0)) % 65521, 0);
   const element = h("span", { class: "emblem" }, icon(glyph ?? "app-window"));
   element.style.setProperty("--hue", String(HUES[hash % HUES.length]));
   return element;

@@ -62,7 +62,7 @@ async fn it_shows_and_changes_state_runs_and_conditions() -> Outcome {
     page.wait_until("window.openprogramApp && innerWidth === 390 && document.documentElement.dataset.themeMode === 'dark'").await?;
 
     page.click("Failing model").await?;
-    page.click(role("button", "Summarize")).await?;
+    page.click(css("#summarize")).await?;
     page.wait_for_text("LLMError: the model failed on purpose").await?;
 
     // A lower bound: a busy machine only makes it truer.
