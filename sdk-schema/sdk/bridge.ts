@@ -1,5 +1,7 @@
 /** The host's own interface, `window.openprogramApp`, on which the rest of the SDK is built. */
 
+import type { App } from "./surface";
+
 export type RunStatus = "running" | "cancelling" | "completed" | "failed" | "cancelled" | "interrupted";
 
 /** The instance's stored document. Each save raises `version` by one. */
@@ -49,6 +51,7 @@ export interface Bridge {
   cancel(id: string): Promise<Run>;
   answer(id: string, requestId: string, answer: unknown): Promise<Run>;
   on<E extends keyof BridgeEvents>(event: E, listener: (payload: BridgeEvents[E]) => void): () => void;
+  app: App;
   files?: { read(path: string): Promise<Blob> };
   download?(name: string, data: string | Blob): Promise<unknown>;
 }

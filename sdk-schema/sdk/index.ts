@@ -3,7 +3,7 @@
 import "./double-click";
 
 export { action, type Fields, formAction } from "./actions";
-export { showError } from "./alerts";
+export { messageOf, showError } from "./alerts";
 export { type Bridge, bridge, type Run, type RunEvent, type RunStatus, type Stored } from "./bridge";
 export { alert, confirm, prompt } from "./dialogs";
 export { find, h, renderList } from "./dom";
@@ -19,7 +19,9 @@ export {
   type RunOptions,
   run,
 } from "./operations";
+export { type Proposal, type ProposalRequest, propose, resumeProposal, type Ticket } from "./propose";
 export { createStore, type Store } from "./store";
+export { type AgentEvent, type App, app } from "./surface";
 
 /** The manifest's operations, as `NAME: { input; output }`. `.opkit/operations.d.ts` fills it in. */
 // biome-ignore lint/suspicious/noEmptyInterface: only an interface can be augmented.

@@ -12,6 +12,8 @@ const SAVE_ATTEMPTS = 100;
 export interface Store<T> {
   /** What is stored, or `undefined` until the first load. */
   get(): T | undefined;
+  /** What is stored, once the first load has succeeded. */
+  loaded(): Promise<T>;
   /** Calls `listener` once loaded and after each save by anyone. Returns a function that stops it. */
   subscribe(listener: (state: T) => void): () => void;
   /**
@@ -80,9 +82,13 @@ export function createStore<T extends object>(defaults: T): Store<T> {
     if (pushed?.version === undefined || pushed.value === undefined) void keepLoading();
     else accept({ version: pushed.version, value: pushed.value });
   });
-  void keepLoading();
+  const firstLoad = keepLoading();
 
   return {
+    async loaded() {
+      if (!current) await firstLoad;
+      return (current ?? (await load())).value;
+    },
     get: () => current?.value,
     subscribe(listener) {
       listeners.add(listener);
