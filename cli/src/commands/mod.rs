@@ -1,6 +1,7 @@
 //! The subcommands, grouped by the part of opkit that they drive.
 
 mod author;
+pub mod design;
 mod dev;
 mod hosted;
 mod machine;
@@ -25,11 +26,15 @@ pub enum Command {
     Mcp(crate::mcp::Command),
     #[command(flatten)]
     Machine(machine::Command),
+    /// List, export and import the designs that give apps their look
+    #[command(subcommand)]
+    Design(design::Command),
 }
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Outcome {
         match self {
+            Self::Design(command) => command.run(),
             Self::New(command) => command.run(terminal),
             Self::Author(command) => command.run(terminal),
             Self::Dev(command) => command.run(terminal),

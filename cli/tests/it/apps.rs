@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::new::template_names;
 use crate::support::{Sandbox, repository};
 
-const EXAMPLES: [&str; 3] = ["review-queue", "shopping-list/v1", "shopping-list/v2"];
+const EXAMPLES: [&str; 4] = ["free-slots/app", "review-queue", "shopping-list/v1", "shopping-list/v2"];
 
 /// Copies an app from the checkout, without what working on it there may have left.
 pub fn copy_app(from: &Path, to: &Path) {
@@ -108,4 +108,40 @@ fn the_tutorial_fails_and_then_passes_as_it_says() {
 
     sandbox.edit("notes/web/main.ts", careless, careful);
     sandbox.opkit(&["verify", "notes", "--case", "*/keep/*"]).succeeded();
+}
+
+#[test]
+fn the_calendar_example_verifies() {
+    lay_out("free-slots/app").opkit(&["verify", "free-slots/app", "--strict"]).succeeded();
+}
+
+#[test]
+fn the_task_surface_template_verifies() {
+    lay_out("task-surface").opkit(&["verify", "task-surface", "--strict"]).succeeded();
+}
+
+#[track_caller]
+fn assert_suite_fails(sandbox: &Sandbox, suite: &str) {
+    let report = sandbox.opkit(&["verify", "task-surface", "--suite", suite, "--json"]).json();
+    let mut cases = report["cases"].as_array().unwrap().iter();
+    assert!(cases.any(|case| case["suite"] == suite && case["status"] == "failed"), "{report:#}");
+}
+
+#[test]
+fn the_task_surface_fails_without_its_revision_checks() {
+    let sandbox = lay_out("task-surface");
+    sandbox.edit("task-surface/web/store.ts", "accepted && proposal.revision !== state.revision", "false");
+    assert_suite_fails(&sandbox, "scenario");
+
+    // Without the scenario that was written for it, the derived cases notice too.
+    fs::remove_file(sandbox.path("task-surface/scenarios/out-of-date.json")).unwrap();
+    sandbox.edit("task-surface/web/conversation.ts", "() => store.get()?.revision", "() => 0");
+    assert_suite_fails(&sandbox, "stale-reply");
+}
+
+#[test]
+fn the_task_surface_fails_when_it_hides_a_refused_grant() {
+    let sandbox = lay_out("task-surface");
+    sandbox.edit("task-surface/web/main.ts", "show(`Could not look it up: ${messageOf(error)}`);", "");
+    assert_suite_fails(&sandbox, "permissions");
 }

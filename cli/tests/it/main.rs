@@ -4,6 +4,7 @@ mod apps;
 mod author;
 mod corpus;
 mod dependencies;
+mod design;
 mod dev;
 mod doctor;
 mod hosted;

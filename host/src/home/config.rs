@@ -18,6 +18,7 @@ const WEEK_S: f64 = 7.0 * 86_400.0;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub new: NewSettings,
     pub host: HostSettings,
     pub model: ModelConfig,
     pub limits: RunLimits,
@@ -47,6 +48,14 @@ impl Default for HostSettings {
             link_s: WEEK_S,
         }
     }
+}
+
+/// The `[new]` table.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewSettings {
+    /// The design of new apps: a built-in one's name, or a file relative to the home.
+    pub design: Option<String>,
 }
 
 impl Home {

@@ -28,6 +28,9 @@ pub enum Command {
         /// The name that people see [default: from the folder's name]
         #[arg(long, value_name = "TEXT")]
         title: Option<String>,
+        /// The look: one of `opkit design list`, or a DESIGN.md [default: editorial-workbench]
+        #[arg(long, value_name = "NAME_OR_FILE")]
+        design: Option<String>,
     },
 }
 
@@ -37,16 +40,22 @@ fn template_names() -> PossibleValuesParser {
 
 impl Command {
     pub fn run(self, _terminal: &Terminal) -> Outcome {
-        let Self::New { dir, template, id, title } = self;
-        let request =
-            Request { folder: &dir, template: &template, id: id.as_deref(), title: title.as_deref() };
+        let Self::New { dir, template, id, title, design } = self;
+        let request = Request {
+            folder: &dir,
+            template: &template,
+            id: id.as_deref(),
+            title: title.as_deref(),
+            design: design.as_deref(),
+        };
         match scaffold::scaffold(&request) {
             Ok(app) => Outcome::done(next_steps(&request, &app))
                 .with("path", app.folder.to_string_lossy())
                 .with("id", &app.id)
                 .with("title", &app.title)
                 .with("template", &template)
-                .with("files", &app.files),
+                .with("files", &app.files)
+                .with_diagnostics(app.warnings),
             Err(diagnostic) => diagnostic.into(),
         }
     }

@@ -9,6 +9,7 @@ use opkit_sdk_schema::manifest::is_valid_id;
 use opkit_sdk_schema::{Diagnostic, MANIFEST_FILE, Manifest, Package, editor, words};
 
 use super::{names, templates};
+use crate::commands::design::Design;
 
 pub struct Request<'a> {
     pub folder: &'a Path,
@@ -16,6 +17,8 @@ pub struct Request<'a> {
     /// Both are made from the folder's name unless given.
     pub id: Option<&'a str>,
     pub title: Option<&'a str>,
+    /// A built-in design's name or a `DESIGN.md`; by default the one that `config.toml` names.
+    pub design: Option<&'a str>,
 }
 
 pub struct Scaffolded {
@@ -25,6 +28,7 @@ pub struct Scaffolded {
     pub title: String,
     /// What was written, apart from the generated `.opkit/`.
     pub files: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// The folder may hold hidden files, such as `.git`, and those stay as they are. A failure leaves no file.
@@ -52,7 +56,9 @@ pub fn scaffold(request: &Request<'_>) -> Result<Scaffolded, Diagnostic> {
             "Use up to 96 lower-case letters, digits, dots, dashes and underscores, starting with a letter.",
         ));
     }
+    let design = request.design.map_or_else(Design::preferred, Design::find)?;
     let mut files = template.render(&id, &title);
+    files.extend(design.files("web").map(|(path, text)| (path, text.into())));
     if Manifest::parse(&files[MANIFEST_FILE]).has_errors() {
         return Err(Diagnostic::error("new/invalid-title", "that cannot be an app's title")
             .hint("Give --title one line of 1 to 160 characters."));
@@ -71,7 +77,7 @@ pub fn scaffold(request: &Request<'_>) -> Result<Scaffolded, Diagnostic> {
         }
         return Err(cannot_write(error));
     }
-    Ok(Scaffolded { folder, id, title, files: files.into_keys().collect() })
+    Ok(Scaffolded { folder, id, title, files: files.into_keys().collect(), warnings: design.warnings })
 }
 
 fn first_visible_entry(folder: &Path) -> io::Result<Option<String>> {

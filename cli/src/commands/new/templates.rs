@@ -23,6 +23,7 @@ pub const ALL: &[Template] = &[
     Template { name: "paper-reader", shows: "a project's files, and a question in mid-run" },
     Template { name: "file-analysis", shows: "a long batch with progress, cancel and carrying on" },
     Template { name: "react", shows: "React hooks and structured model output (needs Node)" },
+    Template { name: "task-surface", shows: "an app that a conversation steers, through proposals" },
 ];
 
 impl Template {

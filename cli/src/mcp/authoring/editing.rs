@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::drafts::{Draft, Sources, revision};
+use crate::commands::design::Design;
 use crate::commands::new::scaffold::{Request, scaffold};
 use crate::commands::new::templates;
 use crate::mcp::tool::{Call, Reply};
@@ -42,6 +43,8 @@ pub struct Create {
     title: Option<String>,
     /// For a template: the app's id. By default `local.DRAFT`.
     id: Option<String>,
+    /// For a template: the look. `editorial-workbench`, `ledger-grid`, `field-atlas` or `kinetic-signal`.
+    design: Option<String>,
     /// The text of each file by its path. Without a template they must include application.json.
     files: Option<BTreeMap<String, String>>,
 }
@@ -62,11 +65,22 @@ pub async fn create(call: Call, arguments: Create) -> Result<Reply, Diagnostic> 
     .await
 }
 
-fn fill(draft: &Draft, Create { template, title, id, files, .. }: Create) -> Result<Sources, Diagnostic> {
+fn fill(
+    draft: &Draft,
+    Create { template, title, id, design, files, .. }: Create,
+) -> Result<Sources, Diagnostic> {
     let mut before = Sources::new();
     if template.is_some() || files.is_none() {
         let template = template.as_deref().unwrap_or(templates::DEFAULT);
-        scaffold(&Request { folder: &draft.folder, template, id: id.as_deref(), title: title.as_deref() })?;
+        // Never a path: an agent could read any file through the draft's DESIGN.md.
+        let design = design.as_deref().map(Design::built_in_name).transpose()?;
+        scaffold(&Request {
+            folder: &draft.folder,
+            template,
+            id: id.as_deref(),
+            title: title.as_deref(),
+            design,
+        })?;
         before = draft.sources()?;
     }
     let mut after = before.clone();
