@@ -111,3 +111,22 @@ impl Events {
         self.0.lock().clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_listener_that_stops_reading_is_dropped_and_the_others_go_on() {
+        let events = Events::default();
+        let (mut stalled, mut reading) =
+            (events.subscribe(Filter::default()), events.subscribe(Filter::default()));
+        let event = "x".repeat(BACKLOG_BYTES / 2);
+        for _ in 0..3 {
+            events.send("state", None, &event);
+            assert!(reading.next().await.is_some());
+        }
+        assert!(stalled.next().await.is_some() && stalled.next().await.is_some());
+        assert!(stalled.next().await.is_none());
+    }
+}

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use axum::{Extension, Router, middleware};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -44,6 +45,10 @@ impl Deref for Server {
 ///
 /// From here on, SIGINT and SIGTERM end [`Server::run_until`] instead of the process.
 pub async fn serve(host: Host, port: u16, extra: Router) -> Result<Server> {
+    // Each waiting caller and each started run holds descriptors, and the usual soft limit is 1024.
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(10_240)), hard);
+    }
     let router = super::router(&host, extra);
     let listeners = Listeners { host, router, ports: Arc::default(), tasks: TaskTracker::new() };
     let port = listeners.listen(port).await?;

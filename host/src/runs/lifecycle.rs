@@ -1,5 +1,6 @@
 //! A run from its acceptance to the record of its end.
 
+use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use crate::{Error, Host, Result};
 
 /// How many runs of one instance may be working or waiting.
 const LIVE_RUNS: usize = 10_000;
+const SAVE_LOG_EVERY: Duration = Duration::from_secs(2);
 const RECORD_AGAIN_AFTER: Duration = Duration::from_millis(500);
 
 /// Carries out one kind of run.
@@ -96,9 +98,24 @@ async fn carry_out(run: &Arc<RunContext>, executor: impl Executor) -> Ending {
     };
     *run.working_slot.lock() = working.ok();
     // Boxed, so that a queued run's task stays small.
-    let ending = AssertUnwindSafe(Box::pin(executor.execute(run))).catch_unwind().await;
+    let execution = AssertUnwindSafe(Box::pin(executor.execute(run))).catch_unwind();
+    let ending =
+        tokio::select! { ending = execution => ending, never = keep_saving_log(run) => match never {} };
     run.working_slot.lock().take();
     ending.unwrap_or_else(|_| Ending::Failed("the host failed while carrying out the run".into()))
+}
+
+/// So that a run whose host is killed leaves most of its log.
+async fn keep_saving_log(run: &RunContext) -> Infallible {
+    let mut saved = String::new();
+    loop {
+        tokio::time::sleep(SAVE_LOG_EVERY).await;
+        let (number, log) = (run.live.number, run.live.log());
+        if log != saved {
+            saved = log.clone();
+            let _ = run.instance.with_store(move |_, store| store.save_log(number, &log)).await;
+        }
+    }
 }
 
 /// If the disk refuses the record, the run reads as failed at once and the record follows when it can.

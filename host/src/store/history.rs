@@ -21,6 +21,10 @@ impl Store {
         Ok(RunLog { log: log.optional()?.unwrap_or_default(), model_calls })
     }
 
+    pub fn save_log(&self, number: i64, log: &str) -> Result<()> {
+        write_log(&self.connection, number, log)
+    }
+
     pub fn record_model_call(&self, number: i64, call: &Value) -> Result<()> {
         let mut insert = self.connection.prepare_cached("INSERT INTO model_calls VALUES (?, ?)")?;
         insert.execute(params![number, call.to_string()])?;

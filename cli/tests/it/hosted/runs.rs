@@ -137,12 +137,17 @@ fn runs_die_with_their_host_and_read_interrupted() {
     let instance = host.instance();
     let (working, asking, token) =
         (host.linger(&instance), host.run(&instance, "ask", json!({})), host.token.clone());
+    let database = sandbox.home().join("instances").join(&instance).join("data.db-wal");
+    let has_log = || std::fs::read(&database).unwrap().windows(9).any(|bytes| bytes == b"lingering");
+    wait_for("the log's reaching the disk", || has_log().then_some(()));
+    host.submit(&instance, "echo", json!({})).ok();
     host.kill();
     wait_for("the end of all Python", || super::support::processes_of(&sandbox).is_empty().then_some(()));
     assert!(!working["progress"].as_array().unwrap().iter().any(is_alive));
 
     let host = Served::start(&sandbox);
     assert_eq!(host.token, token, "open views can carry on");
+    assert_eq!(host.get(&format!("{}/log", run_path(&working))).ok()["log"], "lingering\n");
     for run in [working, asking] {
         let run = host.settled(&run);
         assert_eq!((&run["status"], &run["question"]), (&json!("interrupted"), &Value::Null));
