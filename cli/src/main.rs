@@ -2,6 +2,7 @@
 
 mod commands;
 mod mcp;
+mod memory;
 mod output;
 mod tasks;
 
@@ -40,8 +41,11 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    // Before the first allocation, which would take some.
+    memory::use_huge_pages(false);
     match Arguments::try_parse() {
         Ok(Arguments { json, command }) => {
+            memory::use_huge_pages(!matches!(command, Command::Hosted(_)));
             let terminal = Terminal::new(json);
             terminal.finish(command.run(&terminal))
         }

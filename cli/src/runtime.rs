@@ -1,5 +1,6 @@
 //! `opkit-runtime`: the host alone, which `opkit export` puts beside an app.
 
+mod memory;
 #[allow(dead_code, reason = "`opkit` uses the rest")]
 mod output;
 #[path = "commands/hosted/serving.rs"]
@@ -16,6 +17,9 @@ use opkit_sdk_schema::Diagnostic;
 
 use crate::output::{Outcome, Terminal};
 use crate::tasks::{Threads, block_on};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Serves the exported app that it lies beside
 #[derive(Parser)]
@@ -42,6 +46,7 @@ struct Arguments {
 }
 
 async fn run(arguments: Arguments, terminal: &Terminal) -> Result<Outcome> {
+    memory::keep_returning();
     let program = std::env::current_exe().unwrap_or_default();
     let folder = program.parent().unwrap_or(&program);
     let project = arguments.project.map(|path| std::path::absolute(&path).unwrap_or(path));
@@ -54,6 +59,7 @@ async fn run(arguments: Arguments, terminal: &Terminal) -> Result<Outcome> {
 }
 
 fn main() -> ExitCode {
+    memory::use_huge_pages(false);
     let arguments = Arguments::parse();
     let terminal = Terminal::new(arguments.json);
     terminal.finish(block_on(Threads::PerCore, async {

@@ -8,6 +8,7 @@ use opkit_host::{Client, Home, Host, HostConfig, Mode, Result, Serving, serve, s
 use opkit_sdk_schema::{Candidate, Diagnostic};
 
 use super::serving::{announce, app_page, stopped};
+use crate::memory;
 use crate::output::{Outcome, Terminal};
 
 #[derive(clap::Subcommand)]
@@ -76,6 +77,7 @@ impl Command {
 
 impl Serve {
     async fn run(self, terminal: &Terminal) -> Result<Outcome> {
+        memory::keep_returning();
         let project = self.project.map(|path| std::path::absolute(&path).unwrap_or(path));
         let serving = serve_home(Home::from_env()?, self.port).await?;
         let page = match (&self.app, &serving) {
@@ -118,6 +120,7 @@ impl HostProcess {
         let mode = if self.preview.is_some() { Mode::Verify } else { Mode::Detached };
         let host = Host::open(HostConfig { home: Home::at(&self.home)?, mode, trusted: self.trust }).await?;
         let Some(folder) = self.preview else {
+            memory::keep_returning();
             serve(host, self.port, Router::new()).await?.run_until(pending::<()>()).await;
             return Ok(Outcome::streamed());
         };
