@@ -114,6 +114,6 @@ fn managing() {
 fn a_mistake_in_the_configuration_is_placed() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.home()).unwrap();
-    std::fs::write(sandbox.home().join("config.toml"), "[host]\n\nparalel_runs = 4\n").unwrap();
+    std::fs::write(sandbox.home().join("config.toml"), "[host]\n\nparallel_runs = 0\n").unwrap();
     insta::assert_snapshot!(transcript(&sandbox, &["list", "serve --json"]));
 }

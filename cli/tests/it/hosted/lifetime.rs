@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::support::{Served, WORKBENCH, is_alive, processes_of, run_path, text, with_workbench};
-use crate::support::{Sandbox, wait_for};
+use crate::support::{Sandbox, repository, wait_for};
 
 /// The workbench is registered, and no host is running.
 fn at_rest() -> Sandbox {
@@ -126,6 +126,30 @@ fn a_database_of_a_newer_format_is_refused_and_left_untouched() {
         sandbox.opkit(&["stop"]).succeeded();
         assert!(std::fs::read(&path).unwrap() == before);
     }
+}
+
+/// The fixture is never made anew: it stands for the homes that people already have.
+#[test]
+fn a_home_of_the_first_format_opens() {
+    let sandbox = Sandbox::new();
+    let fixture = repository().join("cli/tests/it/fixtures/home-1.tar.gz");
+    let unpack = std::process::Command::new("tar")
+        .args(["--no-same-owner", "-xzf"])
+        .arg(fixture)
+        .current_dir(sandbox.path(".."))
+        .status();
+    assert!(unpack.unwrap().success());
+    let opkit = |arguments: &[&str]| sandbox.opkit(&[arguments, &["--json"]].concat()).succeeded().json();
+    let runs = opkit(&["runs", WORKBENCH])["runs"].take();
+    assert_eq!([&runs[0]["status"], &runs[1]["status"]], ["interrupted", "completed"]);
+    assert_eq!(
+        opkit(&["run", WORKBENCH, "append", "--input", "1", "--key", "first"])["run"]["id"],
+        runs[1]["id"]
+    );
+    opkit(&["run", WORKBENCH, "append", "--input", "2"]);
+    assert_eq!(opkit(&["state", WORKBENCH])["value"], json!({ "schema": 2, "items": [1, 2] }));
+    opkit(&["rollback", WORKBENCH, "--restore-data"]);
+    assert_eq!(opkit(&["state", WORKBENCH])["value"], json!({ "schema": 1 }));
 }
 
 #[test]
