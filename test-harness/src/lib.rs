@@ -6,6 +6,7 @@
 
 pub mod browser;
 mod clean;
+mod discover;
 mod finding;
 mod judge;
 mod lanes;

@@ -10,10 +10,11 @@ use opkit_sdk_schema::{Candidate, Diagnostic, MANIFEST_FILE};
 use crate::Options;
 use crate::browser::Browser;
 use crate::clean::Clean;
+use crate::discover::{self, Found, discover};
 use crate::finding::{Finding, Stop, Verdict, scratch_failure};
 use crate::lanes::Lanes;
 use crate::plot::Plot;
-use crate::report::{CaseResult, Coverage, Report, Status, group};
+use crate::report::{CaseResult, Coverage, FoundScenario, Report, Status, group};
 use crate::stage::{App, Session};
 use crate::suites::{self, Case, Material, OPEN, SCENARIO};
 
@@ -39,7 +40,8 @@ pub fn verify(candidate: &Candidate, options: &Options, mut on_event: impl FnMut
         runtime.map_err(|error| scratch_failure(&error)).and_then(|runtime| runtime.block_on(played));
     let report =
         report.unwrap_or_else(|diagnostic| Report { diagnostics: vec![diagnostic], ..Report::default() });
-    Report { digest: candidate.digest().to_owned(), duration: began.elapsed(), ..report }
+    let title = format!("{} {}", candidate.manifest().title, candidate.manifest().version);
+    Report { title, digest: candidate.digest().to_owned(), duration: began.elapsed(), ..report }
 }
 
 async fn play(
@@ -66,7 +68,9 @@ async fn play(
         let mut opens = suites::open_cases(&nothing_yet);
         known.extend(opens.iter().map(|case| case.id.clone()));
         opens.retain(|case| selection.has(&case.id));
-        cleans = clean_runs(&lanes, &app, options, opens, &mut report.cases).await?;
+        let scenarios = scenarios(&lanes, &app, options).await?;
+        cleans = clean_runs(&lanes, &app, options, &scenarios, opens, &mut report.cases).await;
+        report.found = worth_saving(scenarios, &cleans, &report.cases);
     }
     if !report.cases.iter().any(|case| case.suite == OPEN && case.has_failed() && cleans.is_empty())
         && !lanes.has_hung()
@@ -82,6 +86,7 @@ async fn play(
             }
             derived.extend(cases);
         }
+        let mut derived = discover::adapt(derived, &cleans);
         known.extend(derived.iter().map(|case| case.id.clone()));
         derived.retain(|case| selection.has(&case.id));
         report.cases.extend(lanes.play(&derived).await);
@@ -99,14 +104,59 @@ async fn play(
             .diagnostics
             .push(Diagnostic::error("usage/no-such-case", format!("no case matches `{pattern}`")).hint(hint));
     }
-    report.coverage = coverage(&app, &cleans);
+    report.coverage = Coverage::of(app.manifest(), &cleans);
     report.diagnostics.extend(lanes.close().await);
     Ok(report)
 }
 
 /// The scenarios of the session's app.
 pub(crate) async fn plots(session: &mut Session) -> Verdict<Vec<Plot>> {
-    Ok(session.app.candidate.scenarios().iter().map(Plot::written).collect())
+    Ok(match session.app.candidate.scenarios() {
+        [] => discover(session).await?.found.into_iter().map(|found| found.plot).collect(),
+        files => files.iter().map(Plot::written).collect(),
+    })
+}
+
+/// The written scenarios, and those that are found if there are none or more are asked for.
+async fn scenarios(lanes: &Lanes<'_>, app: &App, options: &Options) -> Result<Vec<Found>, Diagnostic> {
+    let written = app.candidate.scenarios();
+    let mut scenarios: Vec<_> =
+        written.iter().map(|file| Found { plot: Plot::written(file), ..Found::default() }).collect();
+    let cases = &options.selection.cases;
+    let only_opens = options.selection.suites == [OPEN]
+        || !cases.is_empty() && cases.patterns().all(|pattern| pattern.split('/').next() == Some(OPEN));
+    if only_opens || !written.is_empty() && !options.discovers {
+        return Ok(scenarios);
+    }
+    let search = async {
+        let mut session = lanes.session().await?;
+        let discovery = discover(&mut session).await?;
+        if !discovery.has_hung {
+            lanes.put_back(session);
+        }
+        Ok(discovery.found)
+    };
+    let found = search.await.map_err(|stop| match stop {
+        Stop::Broken(diagnostic) => diagnostic,
+        Stop::Failed(finding) => Diagnostic::error(finding.code, finding.message).hint(finding.fix),
+        Stop::Skipped(reason) => Diagnostic::error("verify/not-played", reason),
+    })?;
+    scenarios
+        .extend(found.into_iter().filter(|found| written.iter().all(|file| file.name != found.plot.name)));
+    Ok(scenarios)
+}
+
+/// The found scenarios that play the same every time, or that show a fault.
+fn worth_saving(scenarios: Vec<Found>, cleans: &[Rc<Clean>], results: &[CaseResult]) -> Vec<FoundScenario> {
+    let is_sound = |plot: &Plot| {
+        cleans.iter().any(|clean| clean.plot.name == plot.name)
+            || results
+                .iter()
+                .any(|case| case.status == Status::Failed && case.scenario.as_ref() == Some(&plot.name))
+    };
+    let plots =
+        scenarios.into_iter().map(|found| found.plot).filter(|plot| plot.file.is_none() && is_sound(plot));
+    plots.map(|plot| FoundScenario { name: plot.name, scenario: plot.scenario }).collect()
 }
 
 /// Plays the `scenario` suite, beside the cases that need nothing from it, and gives the runs that passed.
@@ -114,39 +164,29 @@ async fn clean_runs(
     lanes: &Lanes<'_>,
     app: &App,
     options: &Options,
+    scenarios: &[Found],
     beside: Vec<Case>,
     results: &mut Vec<CaseResult>,
-) -> Result<Vec<Rc<Clean>>, Diagnostic> {
-    let listed = async {
-        let mut session = lanes.session().await?;
-        let plots = plots(&mut session).await?;
-        lanes.put_back(session);
-        Ok(plots)
-    };
-    let mut plots = listed.await.map_err(|stop| match stop {
-        Stop::Broken(diagnostic) => diagnostic,
-        Stop::Failed(finding) => Diagnostic::error(finding.code, finding.message).hint(finding.fix),
-        Stop::Skipped(reason) => Diagnostic::error("verify/not-played", reason),
-    })?;
-    let total = plots.len();
-    plots.retain(|plot| options.selection.may_need(&plot.name));
-    let is_whole = plots.len() == total && options.selection.may_need("");
+) -> Vec<Rc<Clean>> {
+    let needed: Vec<_> =
+        scenarios.iter().filter(|found| options.selection.may_need(&found.plot.name)).collect();
+    let is_whole = needed.len() == scenarios.len() && options.selection.may_need("");
 
     let recorded = Rc::new(RefCell::new(Vec::new()));
-    let case = |plot: Plot| {
-        let (recorded, plot) = (recorded.clone(), Rc::new(plot));
-        let mut case = Case::new(format!("{SCENARIO}/{}", plot.name), {
-            let plot = plot.clone();
-            async move |session| {
-                let clean = Clean::record(session, (*plot).clone()).await?;
-                recorded.borrow_mut().push(Rc::new(clean));
-                Ok(())
-            }
+    let case = |found: &Found| {
+        let (recorded, Found { plot, doubts, fault }) = (recorded.clone(), found.clone());
+        let shared = Rc::new(plot.clone());
+        let mut case = Case::new(format!("{SCENARIO}/{}", plot.name), async move |session| {
+            let clean = Clean::record(session, plot.clone()).await?;
+            fault.clone().map_or(Ok(()), Finding::fail)?;
+            session.evidence.warnings.extend(doubts.clone());
+            recorded.borrow_mut().push(Rc::new(clean));
+            Ok(())
         });
-        case.plot = Some(plot);
+        case.plot = Some(shared);
         case
     };
-    let cases: Vec<_> = plots.into_iter().map(case).chain(beside).collect();
+    let cases: Vec<_> = needed.into_iter().map(case).chain(beside).collect();
     let played = lanes.play(&cases).await;
     let recorded = recorded.take();
     let passed = played.iter().filter(|case| case.suite == SCENARIO && case.status == Status::Passed);
@@ -166,9 +206,9 @@ async fn clean_runs(
         && !cleans.iter().any(has_effect)
         && !results.iter().any(CaseResult::has_failed)
     {
-        results.extend(lanes.play(&[unverified(total)]).await);
+        results.extend(lanes.play(&[unverified(app.candidate.scenarios().len())]).await);
     }
-    Ok(cleans)
+    cleans
 }
 
 fn unverified(scenarios: usize) -> Case {
@@ -176,17 +216,13 @@ fn unverified(scenarios: usize) -> Case {
         let message =
             "nothing was verified: the app has storage or operations, but no scenario saves or runs anything";
         let fix = match scenarios {
-            0 => "Write scenarios/NAME.json with the steps of the app's main job.",
+            0 => {
+                "If the page's controls are meant to save, they never do. Otherwise write scenarios/NAME.json with the steps of the app's main job."
+            }
             _ => {
                 "If the steps are meant to save, the app never does. Otherwise add a scenario of its main job."
             }
         };
         Finding::new("verify/no-effect", message, fix).in_source(Some((MANIFEST_FILE.into(), None))).fail()
     })
-}
-
-fn coverage(app: &App, cleans: &[Rc<Clean>]) -> Coverage {
-    let runs = || cleans.iter().flat_map(|clean| &clean.played).flat_map(|played| &played.effects.runs);
-    let unreached = app.manifest().operations.keys().filter(|name| runs().all(|run| run.operation != **name));
-    Coverage { unreached_operations: unreached.cloned().collect() }
 }

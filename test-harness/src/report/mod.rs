@@ -1,7 +1,10 @@
 //! What a verification found. The terminal, JSON, JUnit and HTML are views of this.
 
+mod coverage;
 mod explain;
 mod folder;
+mod found;
+mod html;
 mod junit;
 mod trace;
 
@@ -10,7 +13,9 @@ use std::time::Duration;
 use opkit_sdk_schema::{Diagnostic, has_errors};
 use serde::Serialize;
 
+pub use coverage::{Coverage, UnreachedControl};
 pub(crate) use explain::{Explained, explain, group};
+pub use found::FoundScenario;
 pub use trace::{EventKind, RunLog, Screenshot, Trace, TraceEvent};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,6 +28,30 @@ pub enum Status {
     Allowed,
     /// It could not be played as planned.
     Error,
+}
+
+impl Status {
+    /// The worst first.
+    pub const ALL: [Self; 5] = [Self::Failed, Self::Error, Self::Passed, Self::Allowed, Self::Skipped];
+
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Allowed => "allowed",
+            Self::Error => "not played",
+        }
+    }
+}
+
+/// Such as "2 failed, 40 passed".
+pub fn tally<'c>(cases: impl IntoIterator<Item = &'c CaseResult> + Clone) -> String {
+    let counted = Status::ALL.into_iter().filter_map(|status| {
+        let number = cases.clone().into_iter().filter(|case| case.status == status).count();
+        (number > 0).then(|| format!("{number} {}", status.in_words()))
+    });
+    counted.collect::<Vec<_>>().join(", ")
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -71,19 +100,16 @@ impl CaseResult {
     }
 }
 
-/// What no scenario reached.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Coverage {
-    pub unreached_operations: Vec<String>,
-}
-
 #[derive(Debug, Clone, Default)]
 pub struct Report {
+    /// The app's title and version.
+    pub title: String,
     pub digest: String,
     /// One for each cause, however many cases it fails.
     pub diagnostics: Vec<Diagnostic>,
     pub cases: Vec<CaseResult>,
     pub coverage: Coverage,
+    pub found: Vec<FoundScenario>,
     /// Whether every case was asked for, as a pass must be to count for `register`.
     pub is_complete: bool,
     pub duration: Duration,

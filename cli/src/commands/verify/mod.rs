@@ -1,8 +1,11 @@
 //! `opkit verify` and `opkit register`.
 
+mod github;
 pub mod pipeline;
 mod summary;
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,9 +13,9 @@ use clap::builder::PossibleValuesParser;
 use clap::value_parser;
 use opkit_host::RegisterOptions;
 use opkit_sdk_schema::Diagnostic;
-use opkit_test_harness::{Event, Globs, Options, Selection, Shard, suite_names};
+use opkit_test_harness::report::FoundScenario;
+use opkit_test_harness::{Event, Globs, Options, Report, Selection, Shard, suite_names};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::pipeline::Pipeline;
 use crate::output::{Outcome, Terminal, style};
@@ -23,6 +26,7 @@ pub enum Command {
     #[command(after_help = "\
 Examples:
   opkit verify notes
+  opkit verify notes --save-scenarios
   opkit verify notes --suite restart
   opkit verify notes --case duplicate-click/add-note/2/held --headed
   opkit verify --from ../previous --shard 1/4 --junit junit.xml")]
@@ -80,6 +84,9 @@ pub struct Verify {
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Find scenarios, and write those whose names are free to DIR/scenarios
+    #[arg(long, conflicts_with_all = ["case", "shard"])]
+    save_scenarios: bool,
     /// Play slowly, in a window
     #[arg(long)]
     headed: bool,
@@ -110,9 +117,13 @@ impl Verify {
     fn run(self, terminal: &Terminal) -> Result<Outcome, Diagnostic> {
         let mut pipeline = self.common.pipeline()?;
         let options = &mut pipeline.options;
-        options.selection =
-            Selection { suites: self.suite, cases: globs("--case", &self.case)?, shard: self.shard };
-        (options.strict, options.headed) = (self.strict, self.headed);
+        let mut suites = self.suite;
+        // Only a scenario that has been played is written.
+        if self.save_scenarios && !suites.is_empty() {
+            suites.push("scenario".into());
+        }
+        options.selection = Selection { suites, cases: globs("--case", &self.case)?, shard: self.shard };
+        (options.strict, options.headed, options.discovers) = (self.strict, self.headed, self.save_scenarios);
         if self.strict {
             options.replay += " --strict";
         }
@@ -120,12 +131,20 @@ impl Verify {
             options.replay += &format!(" --from {}", style::shell_word(from));
         }
         pipeline.from = self.from;
+        let report_dir = pipeline.report_dir.clone();
         let mut verification = pipeline.verify(self.common.progress(terminal));
+        // An earlier run's page must not stand for one that played nothing.
+        let is_awaited = self.common.report.is_some() || report_dir.join(Report::PAGE).exists();
+        if verification.report_dir.is_none() && is_awaited {
+            verification.report_dir = verification.report.write_to(&report_dir).is_ok().then_some(report_dir);
+        }
+        let saved = self.save_scenarios.then(|| save_scenarios(&mut verification.report, &self.common.dir));
         if let Some(file) = &self.junit {
             let unwritten = write_file(file, &verification.report.junit()).err();
             verification.report.diagnostics.extend(unwritten);
         }
-        Ok(summary::verified(verification, &self.common.dir))
+        github::annotate(terminal, &verification.report.diagnostics, &self.common.dir);
+        Ok(summary::verified(verification, saved, &self.common.dir))
     }
 }
 
@@ -142,6 +161,7 @@ impl Register {
         }
         let how = RegisterOptions { source: source.unwrap_or(folder), trusted: common.trust, replace };
         let (verification, switched) = pipeline.register(how, common.progress(terminal));
+        github::annotate(terminal, &verification.report.diagnostics, &common.dir);
         Ok(summary::registered(verification, switched, &common.dir))
     }
 }
@@ -161,7 +181,7 @@ impl Common {
             options.replay += " --trust";
         }
         let cancel = options.cancel.clone();
-        on_interrupt(move || cancel.cancel()).map_err(|error| Diagnostic::io("listen for Ctrl-C", &error))?;
+        on_interrupt(move || cancel.cancel())?;
         Ok(pipeline)
     }
 
@@ -194,6 +214,24 @@ fn globs(flag: &str, patterns: &[String]) -> Result<Globs, Diagnostic> {
     })
 }
 
+/// Gives the files that were written. None is ever overwritten.
+fn save_scenarios(report: &mut Report, dir: &Path) -> Vec<String> {
+    let save = |found: &FoundScenario| {
+        let path = dir.join(found.file());
+        std::fs::create_dir_all(path.parent().unwrap_or(dir))
+            .and_then(|()| File::create_new(&path)?.write_all(found.text().as_bytes()))
+            .map_err(|error| Diagnostic::io(format_args!("write {}", path.display()), &error))
+    };
+    let mut saved = Vec::new();
+    for found in &report.found {
+        match save(found) {
+            Ok(()) => saved.push(found.file()),
+            Err(unwritten) => report.diagnostics.push(unwritten),
+        }
+    }
+    saved
+}
+
 fn write_file(file: &Path, text: &str) -> Result<(), Diagnostic> {
     let written =
         std::fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| std::fs::write(file, text));
@@ -201,15 +239,14 @@ fn write_file(file: &Path, text: &str) -> Result<(), Diagnostic> {
 }
 
 /// Calls `then` instead of dying, so that browsers, hosts and temporary folders are cleared away.
-fn on_interrupt(then: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listen = |kind| runtime.block_on(async { signal(kind) });
-    let (mut interrupt, mut terminate, mut hangup) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?, listen(SignalKind::hangup())?);
+fn on_interrupt(then: impl FnOnce() + Send + 'static) -> Result<(), Diagnostic> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Diagnostic::io("start a runtime", &error))?;
+    let entered = runtime.enter();
+    let interruption = crate::tasks::interruption()?;
+    drop(entered);
     std::thread::spawn(move || {
-        runtime.block_on(async {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
-        });
+        runtime.block_on(interruption);
         then();
     });
     Ok(())

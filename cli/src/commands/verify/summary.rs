@@ -6,28 +6,43 @@ use std::path::Path;
 use opkit_host::Switched;
 use opkit_sdk_schema::words::count;
 use opkit_test_harness::Report;
-use opkit_test_harness::report::{CaseResult, Status};
+use opkit_test_harness::report::{CaseResult, Coverage, tally};
 
 use super::pipeline::Verification;
 use crate::output::{Outcome, style};
 
-const STATUSES: [(Status, &str); 5] = [
-    (Status::Failed, "failed"),
-    (Status::Error, "not played"),
-    (Status::Passed, "passed"),
-    (Status::Allowed, "allowed"),
-    (Status::Skipped, "skipped"),
-];
+const MOST_NAMED: usize = 6;
 
-pub fn verified(verification: Verification, dir: &Path) -> Outcome {
+/// `saved` are the scenarios that were written, if that was asked for.
+pub fn verified(verification: Verification, saved: Option<Vec<String>>, dir: &Path) -> Outcome {
     let report = &verification.report;
     let verdict = match (report.ok(), report.is_complete) {
         (true, true) => style::good("Verified"),
         (true, false) => style::good("Passed part of"),
         (false, _) => style::bad("Not verified:"),
     };
-    let text = format!("{}{verdict} {}{}", suites(report), subject(&verification, dir), totals(report));
-    outcome(verification, dir, text)
+    let mut text = format!("{}{verdict} {}{}", suites(report), subject(&verification, dir), totals(report));
+    let Some(saved) = saved else {
+        if !report.found.is_empty() && report.is_complete {
+            text += "\n  To read and edit the scenarios, add --save-scenarios.";
+        }
+        return outcome(verification, dir, text);
+    };
+    for file in &saved {
+        let file = dir.join(file);
+        write!(text, "\n  Wrote {}", style::link(file.strip_prefix(".").unwrap_or(&file).display())).ok();
+    }
+    let doubts = |case: &CaseResult| {
+        report.found.iter().any(|found| Some(&found.name) == case.scenario.as_ref())
+            && case.suite != "scenario"
+            && case.diagnostics.iter().any(|diagnostic| !diagnostic.is_error())
+    };
+    if saved.is_empty() {
+        text += "\n  There was no new scenario to write.";
+    } else if report.cases.iter().any(doubts) {
+        text += "\n  A written scenario is held to every rule, so its warnings may now be failures.";
+    }
+    outcome(verification, dir, text).with("saved", saved)
 }
 
 pub fn registered(verification: Verification, switched: Option<Switched>, dir: &Path) -> Outcome {
@@ -54,7 +69,7 @@ pub fn registered(verification: Verification, switched: Option<Switched>, dir: &
 fn outcome(Verification { report, report_dir, .. }: Verification, dir: &Path, mut text: String) -> Outcome {
     let report_dir = report_dir.as_deref().map(|folder| folder.strip_prefix(".").unwrap_or(folder));
     if let Some(folder) = report_dir.filter(|_| !report.diagnostics.is_empty()) {
-        write!(text, "\n  The report is in {}", style::link(folder.display())).ok();
+        write!(text, "\n  The report is in {}", style::link(folder.join(Report::PAGE).display())).ok();
     }
     Outcome::done(text)
         .with("digest", Some(&report.digest).filter(|digest| !digest.is_empty()))
@@ -70,17 +85,6 @@ fn subject(verification: &Verification, dir: &Path) -> String {
         Some(candidate) => crate::commands::author::label(candidate),
         None => style::plain(format_args!("the app in {} does not build", dir.display())),
     }
-}
-
-fn tally(cases: &[CaseResult]) -> String {
-    let counted =
-        STATUSES.map(|(status, word)| (cases.iter().filter(|case| case.status == status).count(), word));
-    let parts: Vec<_> = counted
-        .iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, word)| format!("{number} {word}"))
-        .collect();
-    parts.join(", ")
 }
 
 fn totals(report: &Report) -> String {
@@ -104,9 +108,24 @@ fn suites(report: &Report) -> String {
         };
         writeln!(text, "  {mark} {:16} {told}", cases[0].suite).ok();
     }
-    let unreached = &report.coverage.unreached_operations;
-    if report.is_complete && report.ok() && !unreached.is_empty() {
-        writeln!(text, "  No scenario runs {}.", style::plain(unreached.join(", "))).ok();
+    if !report.found.is_empty() {
+        let names = some_of(report.found.iter().map(|found| found.name.clone()).collect());
+        writeln!(text, "  Found {}: {names}.", count(report.found.len(), "scenario")).ok();
+    }
+    let Coverage { unreached_operations, unreached_controls } = &report.coverage;
+    let controls = unreached_controls.iter().map(ToString::to_string).collect();
+    for (verb, unreached) in [("runs", unreached_operations.clone()), ("uses", controls)] {
+        if report.is_complete && report.ok() && !unreached.is_empty() {
+            writeln!(text, "  No scenario {verb} {}.", some_of(unreached)).ok();
+        }
     }
     text
+}
+
+fn some_of(names: Vec<String>) -> String {
+    let named = style::plain(names[..names.len().min(MOST_NAMED)].join(", "));
+    match names.len().saturating_sub(MOST_NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
 }

@@ -1,8 +1,11 @@
 //! `opkit verify` and `opkit register`, with a real browser, host and Python.
 
+mod ci;
+mod discovery;
 mod faults;
 mod luck;
 mod register;
+mod report;
 mod selection;
 mod steps;
 
