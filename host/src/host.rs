@@ -23,6 +23,7 @@ use crate::https::Fetcher;
 use crate::instance::Instances;
 use crate::manage::Installs;
 use crate::mcp::McpClients;
+use crate::methods::Methods;
 use crate::model::{Models, Unconfigured};
 use crate::preview::Preview;
 use crate::runner::{RunnerConfig, Runners};
@@ -84,6 +85,7 @@ pub struct Shared {
     pub(crate) runners: Runners,
     pub(crate) models: Models,
     pub(crate) conversations: Conversations,
+    pub(crate) methods: Methods,
     pub(crate) mcp: McpClients,
     pub(crate) fetcher: Fetcher,
     pub(crate) grant_waiters: Waiters,
@@ -141,6 +143,7 @@ impl Host {
             }),
             models: Models::new(config.model.with_env(), unconfigured),
             conversations: Conversations::default(),
+            methods: Methods::new(&user_home, config.methods),
             mcp: McpClients::new(config.mcp),
             fetcher: Fetcher::new(),
             grant_waiters: Waiters::default(),

@@ -24,6 +24,7 @@ mod json;
 mod links;
 mod manage;
 mod mcp;
+pub mod methods;
 pub mod model;
 mod outbound;
 mod preview;

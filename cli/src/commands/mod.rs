@@ -5,6 +5,7 @@ pub mod design;
 mod dev;
 mod hosted;
 mod machine;
+mod method;
 pub mod new;
 pub mod verify;
 
@@ -24,6 +25,9 @@ pub enum Command {
     Hosted(hosted::Command),
     #[command(flatten)]
     Mcp(crate::mcp::Command),
+    /// Write, install and run methods: `.hns` packages, which have no page
+    #[command(subcommand)]
+    Method(method::Command),
     #[command(flatten)]
     Machine(machine::Command),
     /// List, export and import the designs that give apps their look
@@ -41,6 +45,7 @@ impl Command {
             Self::Verify(command) => command.run(terminal),
             Self::Hosted(command) => command.run(terminal),
             Self::Mcp(command) => command.run(),
+            Self::Method(command) => command.run(terminal),
             Self::Machine(command) => command.run(),
         }
     }

@@ -4,6 +4,7 @@
 
 mod authoring;
 mod findings;
+mod methods;
 mod protocol;
 mod server;
 mod tool;

@@ -37,6 +37,7 @@ impl Server {
         };
         let mut fixed_tools = authoring::tools();
         fixed_tools.extend(using::tools());
+        fixed_tools.extend(super::methods::tools());
         fixed_tools.push(views::bridge_tool());
         Ok(Arc::new(Self {
             home,

@@ -9,6 +9,7 @@ mod dev;
 mod doctor;
 mod hosted;
 mod mcp;
+mod methods;
 mod new;
 mod sdk;
 mod shell;

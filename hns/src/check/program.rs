@@ -59,10 +59,9 @@ impl<'f> Header<'f> {
         let usage = || {
             format!("({head} {}BODY)", order.iter().map(|name| format!("[({name} …)] ")).collect::<String>())
         };
-        if let Some(version) = form.rest().iter().find(|item| item.head() == Some("version")) {
-            if form.rest().len() > 1 {
-                return Err(Code::InvalidForm.at(version.span, "a version belongs in the manifest alone"));
-            }
+        let clauses = form.rest().split_last().map_or(&[][..], |(_, clauses)| clauses);
+        if let Some(version) = clauses.iter().find(|item| item.head() == Some("version")) {
+            return Err(Code::InvalidForm.at(version.span, "a version belongs in the manifest alone"));
         }
         let mut items = form.rest().iter().peekable();
         let [requires, types, captures, returns] =

@@ -127,6 +127,13 @@ impl Package {
         Self::assemble(&sources).map_err(|problem| sources.diagnostic(*problem))
     }
 
+    /// The contract's first `(purpose …)` or the like, by which people and agents choose a method.
+    pub fn purpose(&self) -> Option<&str> {
+        let is_purpose =
+            |form: &&Form| matches!(form.head(), Some("purpose" | "description" | "summary" | "goal"));
+        self.contract.rest().iter().filter(is_purpose).find_map(|form| form.rest().first()?.atom())
+    }
+
     pub fn sources(&self) -> &Sources {
         &self.sources
     }

@@ -54,6 +54,11 @@ impl PartialEq for Form {
 
 impl Eq for Form {}
 
+/// `text` as a string literal.
+pub fn quoted(text: &str) -> String {
+    Form { kind: Kind::String(text.into()), span: Span::default() }.to_string()
+}
+
 impl Form {
     pub(crate) fn symbol(&self) -> Option<&str> {
         if let Kind::Symbol(symbol) = &self.kind { Some(symbol) } else { None }

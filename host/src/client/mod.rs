@@ -2,6 +2,7 @@
 
 mod connection;
 mod events;
+mod methods;
 mod start;
 mod view;
 

@@ -2,6 +2,7 @@
 //!
 //! A turn is a run: accepted, recorded, cancelled and interrupted by the same code as an operation's.
 
+mod method;
 mod toolbox;
 mod transcript;
 mod turn;
@@ -10,6 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use opkit_hns::Method;
 use opkit_sdk_schema::manifest::AgentPermission;
 use opkit_sdk_schema::schema::Validator;
 use opkit_sdk_schema::{limits, words};
@@ -17,9 +19,11 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub(crate) use self::toolbox::{as_tool, takes_object};
 pub(crate) use self::transcript::announce_run_event;
 use self::transcript::{Transcript, Turn};
 use self::turn::TurnRun;
+pub(crate) use self::turn::shortened;
 use crate::api::Caller;
 use crate::instance::{Binding, Instance};
 use crate::store::{NewRun, RunRecord, Session, Store};
@@ -149,7 +153,7 @@ impl Host {
         json::admit_value(&input, "the prompt", limits::MESSAGE_BYTES)?;
         let (binding, _guard) = self.bind_to_write(instance_id).await?;
         let per_minute = agent_permission(&binding)?.per_minute;
-        let briefing = self.check_prompt(&binding, &prompt).await?;
+        let method = self.check_prompt(&binding, &prompt).await?;
 
         let _admitting = self.conversations.admitting.lock().await;
         let session = SessionRequest { session_id, ..SessionRequest::default() };
@@ -164,13 +168,13 @@ impl Host {
         let request_key = request_key.unwrap_or_else(ids::random);
         let new =
             NewRun { kind: "turn", operation: session_id.clone(), request_key, input, for_agents: false };
-        let executor = TurnRun { version: binding.version.clone(), session_id: session_id.clone(), briefing };
+        let executor = TurnRun { version: binding.version.clone(), session_id: session_id.clone(), method };
         let run = self.start_run(&binding, new, admission, executor).await?;
         self.turn(instance_id, session_id, run.id).await
     }
 
-    /// Gives what the model is to be told of the prompt's method.
-    async fn check_prompt(&self, binding: &Binding, prompt: &Prompt) -> Result<Option<String>> {
+    /// Gives the prompt's method.
+    async fn check_prompt(&self, binding: &Binding, prompt: &Prompt) -> Result<Option<Arc<Method>>> {
         if prompt.prompt.trim().is_empty() {
             return Err(Error::new("invalid-input", "the prompt is empty"));
         }
@@ -187,7 +191,7 @@ impl Host {
             return Err(Error::new("not-declared", message)
                 .hint("Add it to `permissions.methods` in application.json."));
         }
-        Err(Error::new("not-found", format!("the method `{method}` is not installed")))
+        self.methods.load(method).await.map(Some)
     }
 
     fn admit_turn(&self, per_minute: u32, recent: u32, unfinished: u32) -> Result<()> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::transcript::{ToolStatus, Transcript};
 use crate::api::{Caller, Submission};
 use crate::grants::Declaration;
-use crate::model::{Tool, ToolCall};
+use crate::model::Tool;
 use crate::runs::RunContext;
 use crate::version::Version;
 use crate::{Error, Result, RunRef, ids};
@@ -42,13 +42,13 @@ impl<'a> Toolbox<'a> {
         tools
     }
 
-    pub async fn call(&mut self, ToolCall { name, arguments, .. }: &ToolCall) -> Result<Value> {
+    pub async fn call(&mut self, name: &str, arguments: &Value) -> Result<Value> {
         let manifest = self.version.manifest();
         if let Some(operation) = manifest.operations.get(name).filter(|operation| operation.agent) {
             let input = if takes_object(operation) { arguments } else { &arguments["input"] };
             return self.run_operation(name, input.clone()).await;
         }
-        let declared = manifest.permissions.tools.iter().find(|tool| tool.name == *name);
+        let declared = manifest.permissions.tools.iter().find(|tool| tool.name == name);
         let unknown =
             || Error::new("not-declared", format!("there is no tool `{}`", words::shorten(name, 100)));
         self.obtain_grant(Declaration::of_tool(declared.ok_or_else(unknown)?)).await?;
@@ -104,12 +104,12 @@ impl<'a> Toolbox<'a> {
     }
 }
 
-fn takes_object(operation: &Operation) -> bool {
+pub(crate) fn takes_object(operation: &Operation) -> bool {
     operation.input.get("type").is_none_or(|kind| kind == "object")
 }
 
 /// Providers want an object at the root of a tool's schema.
-fn as_tool(name: &str, operation: &Operation) -> Tool {
+pub(crate) fn as_tool(name: &str, operation: &Operation) -> Tool {
     let mut input = if operation.input.is_object() { operation.input.clone() } else { json!({}) };
     if !takes_object(operation) {
         let definitions = input.get("$defs").cloned().unwrap_or(json!({}));

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use opkit_hns::Method;
 use opkit_sdk_schema::words;
 use serde_json::{Value, json};
 
 use super::Prompt;
+use super::method::TurnMethod;
 use super::toolbox::Toolbox;
 use super::transcript::{ToolStatus, Transcript};
 use crate::model::{self, Message, ToolCall};
@@ -24,8 +26,8 @@ const TOOL_RESULT_CHARS: usize = 32_000;
 pub(super) struct TurnRun {
     pub version: Arc<Version>,
     pub session_id: String,
-    /// What the model is told of the method that it works by.
-    pub briefing: Option<String>,
+    /// The one that it works by.
+    pub method: Option<Arc<Method>>,
 }
 
 struct Working<'a> {
@@ -84,10 +86,16 @@ impl TurnRun {
         let Prompt { prompt, response_format, .. } =
             serde_json::from_value(run.input().await?).map_err(unreadable)?;
         let history = self.history(run).await?;
+        let mut tools = working.toolbox.offer().await;
+        let method = self
+            .method
+            .as_ref()
+            .map(|method| TurnMethod::new(method, self.version.manifest(), &prompt, &tools));
+        tools.extend(method.iter().flat_map(TurnMethod::tools));
         let request = model::Request {
             model: self.version.manifest().model.clone(),
             system: Some(self.system_prompt()),
-            tools: working.toolbox.offer().await,
+            tools,
             response_format,
             ..model::Request::default()
         };
@@ -105,7 +113,7 @@ impl TurnRun {
                 break;
             }
             working.remembered = said;
-            working.use_tools(&reply.tool_calls).await?;
+            working.use_tools(&reply.tool_calls, method.as_ref()).await?;
             said = working.remembered.clone();
         }
         let limit = format!("{MAX_ROUNDS} rounds of up to {MAX_CALLS_PER_ROUND} tool calls");
@@ -130,14 +138,18 @@ impl TurnRun {
             manifest.title,
             manifest.description.as_deref().unwrap_or_default(),
         );
-        [Some(role), self.briefing.clone()].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+        [Some(role), self.method.as_deref().map(super::method::briefing)]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 }
 
 impl Working<'_> {
     /// Each call is on disk before it is made, so that after a crash the model knows that it may
     /// have had its effect.
-    async fn use_tools(&mut self, calls: &[ToolCall]) -> Result<()> {
+    async fn use_tools(&mut self, calls: &[ToolCall], method: Option<&TurnMethod<'_>>) -> Result<()> {
         let answer = |call: &ToolCall, content: &str| Message::Tool {
             call_id: call.id.clone(),
             content: content.into(),
@@ -149,7 +161,11 @@ impl Working<'_> {
                 answer(call, "The turn was stopped; this may or may not have taken effect.");
             self.transcript.add_tool(&call.name, &call.arguments);
             self.store().await?;
-            let outcome = self.toolbox.call(call).await.map(shortened).map_err(|error| error.sentence());
+            let outcome = match method.filter(|method| method.has_tool(&call.name)) {
+                Some(method) => method.call(self.run, call, &mut self.toolbox).await,
+                None => self.toolbox.call(&call.name, &call.arguments).await,
+            };
+            let outcome = outcome.map(shortened).map_err(|error| error.sentence());
             self.remembered[index] = match &outcome {
                 Ok(Value::String(text)) if !text.is_empty() => answer(call, text),
                 Ok(result) => answer(call, &result.to_string()),
@@ -171,7 +187,7 @@ impl Working<'_> {
     }
 }
 
-fn shortened(result: Value) -> Value {
+pub(crate) fn shortened(result: Value) -> Value {
     let text = result.as_str().map_or_else(|| result.to_string(), String::from);
     if text.chars().count() <= TOOL_RESULT_CHARS {
         return result;

@@ -25,6 +25,8 @@ struct Record {
     format: u32,
     digest: String,
     resolution: Option<Resolution>,
+    /// Those that the manifest names.
+    methods: Vec<opkit_hns::Sources>,
 }
 
 /// Writes an app's active version and the `runtime` program to a new folder, and gives the package.
@@ -36,8 +38,13 @@ pub fn write(home: &Home, id: &str, runtime: &Path, out: &Path) -> Result<Candid
     let candidate = read_package(&installed.dir, &installed.digest)?;
     let catalog = Catalog::open_to_read(&home.catalog_file())?;
     let row = catalog.map(|catalog| catalog.version(&installed.digest)).transpose()?.flatten();
-    let record =
-        Record { format: FORMAT, digest: installed.digest, resolution: row.and_then(|row| row.resolution) };
+    let methods = crate::methods::sources_of(home, &candidate.manifest().permissions.methods)?;
+    let record = Record {
+        format: FORMAT,
+        digest: installed.digest,
+        resolution: row.and_then(|row| row.resolution),
+        methods,
+    };
 
     let out = std::path::absolute(out).doing("find", out)?;
     if out.exists() && !out.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
@@ -91,6 +98,9 @@ pub async fn serve(
 
     let home = Home::at(data.map_or_else(|| folder.join(DATA), Path::to_owned))?;
     let host = Host::open(HostConfig { home, mode: Mode::Standalone, trusted }).await?;
+    for sources in record.methods {
+        host.install_method(sources).await?;
+    }
     let version = Version::in_folder(&row, root);
     host.show(row, version).await?;
     Ok((host.clone(), host.serve_on(port).await?, id))

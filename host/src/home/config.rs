@@ -22,6 +22,7 @@ pub struct Config {
     pub host: HostSettings,
     pub model: ModelConfig,
     pub limits: RunLimits,
+    pub methods: opkit_hns::Budgets,
     pub mcp: BTreeMap<String, McpServer>,
 }
 

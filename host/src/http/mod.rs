@@ -4,6 +4,7 @@ mod contract;
 mod extract;
 mod guard;
 mod management;
+mod methods;
 mod preview;
 mod server;
 mod socket;
@@ -20,7 +21,7 @@ fn router(host: &Host, extra: Router) -> Router {
     let mut for_people =
         management::routes().merge(surfaces::routes()).merge(shell::api(host.home.root().to_owned()));
     if host.mode.has_catalog() {
-        for_people = for_people.merge(management::catalog_routes());
+        for_people = for_people.merge(management::catalog_routes()).merge(methods::routes_for_people());
     }
     if host.mode.is_preview() {
         for_people = for_people.merge(preview::routes());
@@ -32,6 +33,7 @@ fn router(host: &Host, extra: Router) -> Router {
     let no_route = async || Error::new("not-found", "there is no such route");
     contract::routes()
         .merge(surfaces::link_routes())
+        .merge(methods::routes())
         .merge(socket::routes())
         .merge(shell::routes())
         .with_state(host.clone())
@@ -49,9 +51,9 @@ impl IntoResponse for Error {
             "forbidden" | "not-declared" | "not-granted" => StatusCode::FORBIDDEN,
             "not-found" => StatusCode::NOT_FOUND,
             "wrong-method" => StatusCode::METHOD_NOT_ALLOWED,
-            "conflict" | "stale" | "disabled" | "key-reused" | "not-waiting" | "runs-live"
-            | "other-source" | "needs-restore-data" | "no-earlier-version" | "schema-lowered"
-            | "scope-changed" | "project-in-use" => StatusCode::CONFLICT,
+            "conflict" | "method-immutable" | "stale" | "disabled" | "key-reused" | "not-waiting"
+            | "runs-live" | "other-source" | "needs-restore-data" | "no-earlier-version"
+            | "schema-lowered" | "scope-changed" | "project-in-use" => StatusCode::CONFLICT,
             "too-large" => StatusCode::PAYLOAD_TOO_LARGE,
             "tool-failed" | "tool-unavailable" | "fetch-failed" => StatusCode::FAILED_DEPENDENCY,
             "busy" | "rate-limited" => StatusCode::TOO_MANY_REQUESTS,

@@ -112,7 +112,8 @@ impl Models {
         let mut reply = reply.unwrap_or_else(late).map_err(|error| route.without_key(error))?;
         if let Some(validator) = validator.filter(|_| reply.tool_calls.is_empty()) {
             let value = reply::structured(&reply.text, &validator)?;
-            (reply.text, reply.value) = (value.to_string(), Some(value));
+            reply.verbatim = Some(std::mem::replace(&mut reply.text, value.to_string()));
+            reply.value = Some(value);
         }
         Ok(reply)
     }

@@ -97,6 +97,9 @@ pub struct Reply {
     pub text: String,
     /// With a `response_format`, the value, which satisfies it. `text` is then its bare JSON.
     pub value: Option<Value>,
+    /// With a `value`, the text as the model wrote it.
+    #[serde(skip)]
+    pub verbatim: Option<String>,
     pub tool_calls: Vec<ToolCall>,
     /// The model's thinking, opaque to us. Providers want it back along with the tools' results.
     #[serde(skip)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use opkit_sdk_schema::schema::Validator;
-use opkit_sdk_schema::{Document, EventKind, limits, words};
+use opkit_sdk_schema::{Document, EventKind, RunStatus, limits, words};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
@@ -97,6 +97,19 @@ impl RunContext {
         pose.await?;
         self.give_up_slot();
         answer.await.map_err(|_| Error::stopping())
+    }
+
+    /// Takes back the question of an [`Self::ask`] that was dropped.
+    pub async fn withdraw_question(&self) -> Result<()> {
+        let live = self.live.clone();
+        let withdraw = self.instance.with_store(move |instance, store| {
+            if live.question.lock().take_if(|question| question.answer.is_closed()).is_some() {
+                live.report(instance, store, vec![EventKind::Status { status: RunStatus::Running }])?;
+                live.phase.send_replace(Phase::Working);
+            }
+            Ok(())
+        });
+        withdraw.await
     }
 
     /// Calls the model and records the call under the run.

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use super::RunContext;
 use super::live::{LiveRun, Phase};
-use crate::instance::Binding;
-use crate::store::{Ending, NewRun};
+use crate::instance::{Binding, Instance};
+use crate::store::{Ending, Generation, NewRun};
 use crate::{Error, Host, Result};
 
 /// How many runs of one instance may be working or waiting.
@@ -39,12 +39,24 @@ impl Host {
         admission: Result<()>,
         executor: impl Executor,
     ) -> Result<Run> {
+        self.start_run_in(&binding.instance, binding.app.generation, new, admission, executor).await
+    }
+
+    /// The same for an instance that need not be an app's.
+    pub(crate) async fn start_run_in(
+        &self,
+        instance: &Arc<Instance>,
+        generation: Generation,
+        new: NewRun,
+        admission: Result<()>,
+        executor: impl Executor,
+    ) -> Result<Run> {
         if !(1..=limits::REQUEST_KEY_CHARS).contains(&new.request_key.chars().count()) {
             let message = format!("a request key has 1 to {} characters", limits::REQUEST_KEY_CHARS);
             return Err(Error::new("invalid-key", message));
         }
-        let (host, generation) = (self.clone(), binding.app.generation);
-        let accept = binding.instance.with_store(move |instance, store| {
+        let host = self.clone();
+        let accept = instance.with_store(move |instance, store| {
             if let Some(first) = store.run_with_key(&new.request_key)? {
                 if first.run.operation != new.operation || !same(&first.run.input, &new.input) {
                     return Err(Error::new(

@@ -18,7 +18,7 @@ export class Catalog {
 
   constructor() {
     subscribe({
-      only: ["catalog", "install", "run"],
+      only: ["catalog", "install", "methods", "run"],
       probe: () => this.refresh(),
       onConnection: (connected) => {
         void this.refresh();

@@ -112,4 +112,5 @@ export type HostEvent =
   | { type: "run"; instance_id: string; run: Run; event: RunEvent }
   | { type: "closed"; instance_id: string; reason: string }
   | { type: "catalog" }
+  | { type: "methods" }
   | { type: "dev" };

@@ -6,6 +6,7 @@ import { button, fill, h, iconButton, placeholder } from "../lib/dom.js";
 import { explain } from "../lib/forms.js";
 import { Details, statusBadges } from "./details.js";
 import { askToInstall, Installs } from "./installs.js";
+import { Methods } from "./methods.js";
 
 /** @import { Application } from "../lib/types.js" */
 
@@ -27,7 +28,9 @@ export function mountManagement(panel, catalog, open) {
   });
   const install = button("Install an app", askToInstall, { icon: "plus", kind: "primary" });
   const header = h("header", {}, h("h1", {}, "Manage apps"), install);
-  panel.append(h("div", { class: "manage stack loose" }, header, problem, installs.element, columns, empty));
+  const methods = new Methods((error) => complain(error));
+  const parts = [header, problem, installs.element, columns, empty, methods.element];
+  panel.append(h("div", { class: "manage stack loose" }, ...parts));
 
   /** @type {Details | undefined} */
   let details;
@@ -104,12 +107,14 @@ export function mountManagement(panel, catalog, open) {
 
   function refresh() {
     void details?.runs?.load();
+    methods.load();
     installs.load().then(draw, complain);
   }
 
   catalog.watch(draw);
   catalog.listen((event) => {
     if (event.type === "ready" && visible) refresh();
+    if (event.type === "methods" && visible) methods.load();
     if (event.type === "run" && visible) {
       const shown = details?.runs?.show(event.run);
       // An app's first run may also be the first sign of a new instance.

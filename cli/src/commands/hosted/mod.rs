@@ -11,6 +11,8 @@ mod serving;
 use opkit_host::{Client, Home, Result};
 use opkit_sdk_schema::Diagnostic;
 
+pub(super) use self::listing::table;
+pub(super) use self::runs::{conclude, follow, read_json};
 use crate::output::{Outcome, Terminal};
 use crate::tasks::{Threads, block_on};
 
@@ -47,6 +49,6 @@ impl Command {
     }
 }
 
-async fn connect() -> Result<Client> {
+pub(super) async fn connect() -> Result<Client> {
     Client::connect(Home::from_env()?).await
 }

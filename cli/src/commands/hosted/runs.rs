@@ -142,7 +142,7 @@ impl Command {
     }
 }
 
-fn read_json(argument: &str, what: &str) -> Result<Value> {
+pub fn read_json(argument: &str, what: &str) -> Result<Value> {
     let text = match argument.strip_prefix('@') {
         Some(path) => std::fs::read_to_string(path),
         None if argument == "-" => std::io::read_to_string(std::io::stdin()),
@@ -160,7 +160,7 @@ fn read_json(argument: &str, what: &str) -> Result<Value> {
 }
 
 /// Waits until the run ends or asks. Ctrl-C stops the waiting, and not the run.
-async fn follow(client: &Client, mut run: Run, terminal: &Terminal) -> Result<Run> {
+pub async fn follow(client: &Client, mut run: Run, terminal: &Terminal) -> Result<Run> {
     let is_going = |run: &Run| !run.status.is_final() && run.question.is_none();
     if !is_going(&run) {
         return Ok(run);
@@ -192,7 +192,7 @@ fn show(value: &Value) -> String {
 }
 
 /// A completed run prints its result alone, so that it can be piped.
-async fn conclude(client: &Client, run: Run, terminal: &Terminal) -> Result<Outcome> {
+pub async fn conclude(client: &Client, run: Run, terminal: &Terminal) -> Result<Outcome> {
     let failure = match run.status {
         RunStatus::Completed => return Ok(Outcome::done(show(&run.result)).with("run", run)),
         RunStatus::Running | RunStatus::Cancelling => {

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use scaffold::{Request, Scaffolded};
 
+pub(super) use self::names::title_for;
 use crate::output::{Outcome, Terminal, style};
 
 #[derive(clap::Subcommand)]

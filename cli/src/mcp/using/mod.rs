@@ -8,6 +8,7 @@ mod wire_schema;
 
 pub use apps::{link_to, open_instance};
 pub use catalog::Catalog;
+pub use runs::follow;
 
 use super::tool::{Effect, Tool};
 

@@ -1,6 +1,7 @@
 //! `opkit mcp`, through the official TypeScript client.
 
 mod authoring;
+mod methods;
 mod using;
 mod views;
 

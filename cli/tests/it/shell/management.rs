@@ -193,3 +193,27 @@ async fn runs_show_their_logs_and_model_calls_and_projects_can_move() -> Outcome
     page.wait_for_text("summarize").await?;
     Ok(())
 }
+
+#[tokio::test]
+async fn methods_are_managed_apart_and_never_launched() -> Outcome {
+    let sandbox = Sandbox::new();
+    let (host, browser) = (Served::launcher(&sandbox), Browser::launch().await?);
+    write_static(&sandbox, "Alpha", json!({}));
+    register(&sandbox, "Alpha").await?;
+    let page = open_management(&browser, &host).await?;
+    crate::methods::install(&sandbox, "look", "read", "(eval 1)");
+    page.wait_for_text("A <b>test</b>").await?;
+    wait_for_tiles(&page, "Alpha").await?;
+
+    page.click(role("button", "Allow read")).await?;
+    page.fill(role("textbox", "Project folder"), sandbox.path("Alpha").to_str().unwrap()).await?;
+    confirm(&page).await?;
+    page.wait_for(role("button", "Revoke read")).await?;
+    let shown = host.call(Method::GET, "/api/methods/look", json!(null)).await?;
+    assert_eq!(shown["method"]["allowed"], json!([{"tool": "read", "project": sandbox.path("Alpha")}]));
+    page.click(role("button", "Revoke read")).await?;
+    page.wait_for_text("Not allowed").await?;
+    act(&page, "Uninstall look@1").await?;
+    page.wait_for_no_text("look@1").await?;
+    Ok(())
+}

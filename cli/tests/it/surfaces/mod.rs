@@ -2,6 +2,7 @@
 
 mod grants;
 mod mcp;
+mod method;
 mod tool_loop;
 mod turns;
 
@@ -18,9 +19,9 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use crate::hosted::support::{Api, Events, Reply, Served, text, write_workbench};
 use crate::support::Sandbox;
 
-const TOOL: &str = "calendar.list_events";
+pub const TOOL: &str = "calendar.list_events";
 
-fn permissions() -> Value {
+pub fn permissions() -> Value {
     json!({
         "agent": {},
         "tools": [{"name": TOOL, "reason": "Find free hours"}],
@@ -30,9 +31,9 @@ fn permissions() -> Value {
 
 /// One instance's routes, under some token.
 #[derive(Clone)]
-struct View {
+pub struct View {
     api: Api,
-    instance: String,
+    pub instance: String,
 }
 
 impl View {
@@ -87,23 +88,23 @@ fn turn_path(turn: &Value) -> String {
 }
 
 /// The workbench app with permissions, in project scope, on a host of its own.
-struct Surface {
-    host: Served,
-    view: View,
-    model_calls: UnboundedReceiver<ModelCall>,
-    peer_calls: UnboundedReceiver<PeerCall>,
+pub struct Surface {
+    pub host: Served,
+    pub view: View,
+    pub model_calls: UnboundedReceiver<ModelCall>,
+    pub peer_calls: UnboundedReceiver<PeerCall>,
     environment: Vec<(&'static str, OsString)>,
     _servers: (Provider, Peers),
     runtime: Runtime,
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
 }
 
 impl Surface {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self::start(permissions(), "", true)
     }
 
-    fn start(permissions: Value, config: &str, scripted_peers: bool) -> Self {
+    pub fn start(permissions: Value, config: &str, scripted_peers: bool) -> Self {
         let (sandbox, runtime) = (Sandbox::new(), Runtime::new().unwrap());
         let (provider, model_calls) = runtime.block_on(Provider::start()).unwrap();
         let (peers, peer_calls) = runtime.block_on(Peers::start(vec![TOOL.into()])).unwrap();
@@ -128,22 +129,22 @@ impl Surface {
         open(&self.host, &self.sandbox, "second")
     }
 
-    fn kill_and_restart(&mut self) {
+    pub fn kill_and_restart(&mut self) {
         self.host.kill();
         self.host = serve(&self.sandbox, &self.environment);
         self.view.api = Api::clone(&self.host);
     }
 
-    fn model_call(&mut self) -> ModelCall {
+    pub fn model_call(&mut self) -> ModelCall {
         receive(&self.runtime, &mut self.model_calls)
     }
 
-    fn peer_call(&mut self) -> PeerCall {
+    pub fn peer_call(&mut self) -> PeerCall {
         receive(&self.runtime, &mut self.peer_calls)
     }
 
     /// Answers the next model call, and gives the messages that it held after the system's.
-    fn reply(&mut self, answer: Answer) -> Vec<Value> {
+    pub fn reply(&mut self, answer: Answer) -> Vec<Value> {
         let call = self.model_call();
         let messages = call.body["messages"].as_array().unwrap()[1..].to_vec();
         call.answer(answer);
@@ -173,14 +174,14 @@ fn receive<T>(runtime: &Runtime, calls: &mut UnboundedReceiver<T>) -> T {
     runtime.block_on(next).expect("no call came").unwrap()
 }
 
-fn words(text: &str) -> Answer {
+pub fn words(text: &str) -> Answer {
     Answer::Text(text.into())
 }
 
-fn call(name: &str, arguments: Value) -> Answer {
+pub fn call(name: &str, arguments: Value) -> Answer {
     Answer::ToolCalls(vec![(name.into(), arguments)])
 }
 
-fn contents(messages: &[Value]) -> Vec<&str> {
+pub fn contents(messages: &[Value]) -> Vec<&str> {
     messages.iter().map(|message| message["content"].as_str().unwrap()).collect()
 }
