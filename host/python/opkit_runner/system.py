@@ -45,6 +45,7 @@ def adopt_orphans(adopt: bool) -> None:
 
 def fork(main: Callable[[], object]) -> int:
     """Runs `main` in a child that leads its own session, keeps its orphans and dies with us."""
+    own_pid = os.getpid()
     if pid := os.fork():
         return pid
     status = 1
@@ -52,7 +53,9 @@ def fork(main: Callable[[], object]) -> int:
         os.setsid()
         _prctl(_PR_SET_PDEATHSIG, SIGKILL)
         adopt_orphans(True)
-        main()
+        # We may have died before the child could ask to die with us.
+        if os.getppid() == own_pid:
+            main()
         status = 0
     except (EOFError, ConnectionError):
         pass

@@ -47,7 +47,8 @@ impl Process {
 
     /// Whether a spare is still waiting for its run.
     pub fn is_waiting(&self) -> bool {
-        recv(self.channel.as_raw_fd(), &mut [0], MsgFlags::MSG_PEEK) == Err(Errno::EAGAIN)
+        self.parent.link.is_open()
+            && recv(self.channel.as_raw_fd(), &mut [0], MsgFlags::MSG_PEEK) == Err(Errno::EAGAIN)
     }
 
     /// Kills the process and all that it started, and gives its exit status once they are gone.

@@ -10,10 +10,14 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 
-#[cfg(target_os = "linux")]
-const RECEIVE_FLAGS: MsgFlags = MsgFlags::MSG_CMSG_CLOEXEC;
-#[cfg(not(target_os = "linux"))]
-const RECEIVE_FLAGS: MsgFlags = MsgFlags::empty();
+const RECEIVE_FLAGS: MsgFlags = cfg_select! {
+    target_os = "linux" => MsgFlags::MSG_CMSG_CLOEXEC,
+    _ => MsgFlags::empty(),
+};
+const SEND_FLAGS: MsgFlags = cfg_select! {
+    target_os = "linux" => MsgFlags::MSG_NOSIGNAL,
+    _ => MsgFlags::empty(),
+};
 
 /// A connected pair: our end, and the one to hand over.
 pub fn pair() -> io::Result<(UnixStream, OwnedFd)> {
@@ -34,13 +38,7 @@ pub async fn send(socket: &UnixStream, mut bytes: &[u8], fds: &[OwnedFd]) -> io:
         let write = || {
             let rights = [ControlMessage::ScmRights(&fds)];
             let rights = if fds.is_empty() { &[][..] } else { &rights };
-            Ok(sendmsg::<()>(
-                socket.as_raw_fd(),
-                &[IoSlice::new(bytes)],
-                rights,
-                MsgFlags::MSG_NOSIGNAL,
-                None,
-            )?)
+            Ok(sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(bytes)], rights, SEND_FLAGS, None)?)
         };
         bytes = &bytes[socket.async_io(Interest::WRITABLE, write).await?..];
         fds.clear();
