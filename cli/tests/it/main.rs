@@ -6,6 +6,7 @@ mod corpus;
 mod dependencies;
 mod design;
 mod dev;
+mod docs;
 mod doctor;
 mod hosted;
 mod mcp;
