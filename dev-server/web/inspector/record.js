@@ -4,7 +4,7 @@ import { request, route } from "/shell/lib/api.js";
 import { banner, button, fill, h, iconButton } from "/shell/lib/dom.js";
 import { field, form, submitButton } from "/shell/lib/forms.js";
 import { isLive } from "/shell/lib/run.js";
-import { Recording } from "./recording.js";
+import { opening, Recording } from "./recording.js";
 
 /** @import { ModelCall, Run, RunEvent } from "/shell/lib/types.js" */
 /** @import { Step } from "./recording.js" */
@@ -125,7 +125,7 @@ export class RecordPanel {
 
   /** @param {Recording} recording */
   #drawSteps(recording) {
-    const news = this.recording ? recording.news.slice(0, NEWS_SHOWN) : [];
+    const news = this.recording ? recording.news.slice(0, NEWS_SHOWN).map(opening) : [];
     const drawn = JSON.stringify([recording.steps, news]);
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;

@@ -31,14 +31,16 @@ function targetOf(element, purpose) {
   const role = roleOf(element) || undefined;
   const name = nameOf(element) || (isControl(element) ? undefined : blocks(element)[0]?.text);
   const row = element.parentElement?.closest(ROWS);
-  const rowTexts = row ? blocks(row).filter(({ field, text }) => !field && text !== name) : [];
+  const rowTexts = (row ? blocks(row) : []).flatMap(({ field, text }) =>
+    field ? [] : text.replace(name ?? "", "").trim() || [],
+  );
   const query = role || name ? { role, name } : { css: element.localName };
   const byTag = { css: element.localName };
   /** @type {(Target | undefined)[]} */
   const candidates = [
     name,
     query,
-    ...rowTexts.map(({ text }) => ({ ...query, within: text })),
+    ...rowTexts.map((text) => ({ ...query, within: text })),
     element.id ? { css: `#${CSS.escape(element.id)}` } : undefined,
     { ...query, nth: findAll(query, purpose).indexOf(element) },
   ];

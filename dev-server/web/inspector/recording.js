@@ -6,13 +6,24 @@
 /** @import { AgentEvent } from "/shell/surface/types.js" */
 
 const EXPECTED_LENGTH = 80;
+const DISTINCT_LENGTH = 6;
 
 /** The start of a text as a page shows it. @param {string} text */
-const opening = (text) =>
+export const opening = (text) =>
   [...(text.trim().split("\n")[0] ?? "").replace(/\s+/g, " ")].slice(0, EXPECTED_LENGTH).join("").trim();
 
 /** @type {(a: unknown, b: unknown) => boolean} */
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+/**
+ * A short text must stand as words of its own: "a" is in almost every line.
+ * @param {string} line
+ * @param {string} text
+ */
+function shows(line, text) {
+  const words = (/** @type {string} */ each) => ` ${each.split(/[^\p{L}\p{N}]+/u).join(" ")} `;
+  return line.includes(text) && (text.length >= DISTINCT_LENGTH || words(line).includes(words(text)));
+}
 
 export class Recording {
   /** @type {Step[]} */
@@ -56,8 +67,8 @@ export class Recording {
 
   /** Adds an action. @param {Step} step */
   add(step) {
-    const last = this.steps.at(-1);
-    if (step.fill && same(last?.fill, step.fill)) {
+    const last = this.steps.findLast(({ expect }) => !expect);
+    if (step.fill && same(this.steps.at(-1)?.fill, step.fill)) {
       this.steps.pop();
     } else {
       this.expectWhatIsCertain();
@@ -131,7 +142,7 @@ export class Recording {
     for (const text of known) {
       const expected = this.steps.findLast((step) => step.expect === text);
       const gone = !this.#page.some((line) => line.text.includes(text));
-      if (this.news.some((line) => line.includes(text))) this.steps.push({ expect: text });
+      if (this.news.some((line) => shows(line, text))) this.steps.push({ expect: text });
       else if (gone && expected && expected.count !== 0) this.steps.push({ expect: text, count: 0 });
     }
   }

@@ -159,7 +159,7 @@ function installBridge(connect) {
       call("run", operation, input, requestKey ?? randomKey()),
     runs: () => call("runs"),
     /** @type {(id: string, after?: number) => Promise<unknown>} */
-    status: (id, after = 0) => call("status", id, after),
+    status: (id, after) => call("status", id, after ?? 0),
     cancel: forward("cancel", 1),
     answer: forward("answer", 3),
     files: { read: forward("files.read", 1) },

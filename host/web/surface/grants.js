@@ -39,6 +39,7 @@ export class Grants {
   constructor(send, appTitle) {
     this.#send = send;
     this.#appTitle = appTitle;
+    this.#opener.title = "Permissions";
     this.#opener.popoverTargetElement = this.#listing;
   }
 
@@ -152,7 +153,7 @@ export class Grants {
 
     const verb = grant.kind === "tool" ? "use the tool" : "reach";
     const question = h("strong", {}, `Let ${this.#appTitle()} ${verb} `, h("code", {}, subject(grant)), "?");
-    const reason = h("p", {}, `The app says: “${grant.reason}” You can revoke this under Permissions.`);
+    const reason = h("p", {}, `Its reason: “${grant.reason}”`);
     /** @param {KeyboardEvent} event */
     const onkeydown = ({ key }) => key === "Escape" && refuse.click();
     const card = h(

@@ -33,7 +33,7 @@ export function attachSurface(view, { instanceId, digest, signal }) {
   const composer = new Composer(arrange, (text) => {
     view.tell("user-message", { text, displayText: text });
     view.announce("said", text);
-    transcript.scrollToEnd();
+    transcript.expectTurn();
   });
   const transcript = new Transcript(send, (text) => composer.setDraft(text));
   Object.assign(view.calls, surfaceCalls({ send, grants, composer, transcript, turnEvents }));

@@ -29,6 +29,7 @@ export class Transcript {
   // Laid out from the bottom, so that the browser keeps the newest text in sight as it grows.
   #scroller = h("div", { class: "scroller" }, h("div", {}, this.#earlier, this.#list, this.#empty));
   element = h("section", { class: "transcript" }, this.#sessions, this.#scroller);
+  #expecting = false;
   #send;
   #redraft;
 
@@ -57,8 +58,9 @@ export class Transcript {
     if (sessionId !== this.#sessionId) this.load(sessionId).catch((error) => this.#complain(error));
   }
 
-  scrollToEnd() {
-    this.#scroller.scrollTop = 0;
+  /** The person has just spoken, so the turn that follows is brought into sight. */
+  expectTurn() {
+    this.#expecting = true;
   }
 
   /** @param {AgentEvent} event */
@@ -71,6 +73,8 @@ export class Transcript {
     if (event.type === "turn-queued" && !this.#turns.has(event.turnId)) {
       const { sessionId, turnId, displayText } = event;
       this.#list.append(this.#adopt({ sessionId, turnId, displayText, status: "running", parts: [] }));
+      if (this.#expecting) this.#list.lastElementChild?.scrollIntoView({ block: "nearest" });
+      this.#expecting = false;
     }
     this.#turns.get(event.turnId)?.apply(event);
   }

@@ -3,7 +3,7 @@
 use opkit_test_harness::browser::{Browser, Page, css, role};
 use serde_json::{Value, json};
 
-use super::{Outcome, Served, in_app, save_note, wait_for_phase, write_plain};
+use super::{Outcome, Served, in_app, save_note, wait_for_phase, write_plain, write_static};
 use crate::support::Sandbox;
 
 async fn open_dev(sandbox: &Sandbox, browser: &Browser, folder: &str) -> Outcome<(Served, Page)> {
@@ -75,6 +75,7 @@ async fn it_shows_and_changes_state_runs_and_conditions() -> Outcome {
     page.click("Restart host").await?;
     page.wait_until("heard.some(([, { event }]) => event?.status === 'interrupted')").await?;
     wait_in_inspector(&page, "interrupted").await?;
+    page.wait_until("heard.at(-1)[1].connected").await?;
     save_note(&page, "after the restart").await?;
 
     page.click("Hide the inspector").await?;
@@ -128,4 +129,47 @@ async fn a_recorded_scenario_passes_verify() -> Outcome {
     page.click("Verify now").await?;
     wait_in_inspector(&page, "Verification failed").await?;
     wait_in_inspector(&page, "scenarios/add-and-summarise.json:").await
+}
+
+#[tokio::test]
+async fn the_recorder_names_each_kind_of_control_as_verify_finds_it() -> Outcome {
+    let sandbox = Sandbox::new();
+    write_static(&sandbox, "Order", json!({ "scope": "project", "capabilities": ["files.project.read"] }));
+    sandbox.write("Order/index.html", include_str!("controls.html"));
+    sandbox
+        .write("Order/.opkit/dev-project/list.txt", "fruit")
+        .write("Order/.opkit/dev-project/.env", "KEY=1");
+    let browser = Browser::launch().await?;
+    let (_dev, page) = open_dev(&sandbox, &browser, "Order").await?;
+
+    page.click(role("tab", "Record")).await?;
+    page.click("Record a scenario").await?;
+    page.wait_for("Stop recording").await?;
+    page.select("Size", "Large").await?;
+    page.click(css("label:has([type=checkbox]:not([role])) > span")).await?;
+    page.fill("Message", "a").await?;
+    page.press("Enter").await?;
+    page.press("b").await?;
+    page.click(css("li:last-child > button[onclick]")).await?;
+    page.click(role("button", "More")).await?;
+    page.press("Space").await?;
+    page.click("Expect “Total: 2”").await?;
+    page.click("Stop recording").await?;
+    page.fill("Scenario name", "order").await?;
+    page.press("Enter").await?;
+    page.wait_for_text("scenarios/order.json").await?;
+
+    let scenario: Value = serde_json::from_str(&sandbox.read("Order/scenarios/order.json"))?;
+    let steps = json!([
+        { "select": "Size", "with": "Large" },
+        { "click": "Gift wrap", "repeats": true },
+        { "fill": "Message", "with": "a\nb" },
+        { "click": { "role": "button", "name": "Remove", "within": "Pears" } },
+        { "click": "More", "repeats": true },
+        { "click": "More", "repeats": true },
+        { "expect": "Total: 2" },
+    ]);
+    assert_eq!((&scenario["steps"], &scenario["project"]), (&steps, &json!({ "list.txt": "fruit" })));
+    sandbox.opkit(&["verify", "Order", "--suite", "scenario"]).succeeded();
+    Ok(())
 }
