@@ -4,7 +4,6 @@ import { asHostError, request } from "/shell/lib/api.js";
 import { fill, h, placeholder, RECONNECTING, SIGNED_OUT } from "/shell/lib/dom.js";
 import { subscribe } from "/shell/lib/events.js";
 import { mountView } from "/shell/view/view.js";
-import { mountInspector } from "../inspector/main.js";
 import { Problems } from "./problems.js";
 
 /**
@@ -52,7 +51,9 @@ function mount(instanceId) {
   mounted.on("page-error", reportPageError);
   mounted.on("dev", forgetPageErrors);
   mounted.on("message", (message) => message?.opkit === "reload" && reload());
-  mountInspector(mounted);
+  // The inspector's modules wait until the app's own have loaded.
+  const inspect = async () => (await import("../inspector/main.js")).mountInspector(mounted);
+  mounted.element.addEventListener("load", inspect, { capture: true, once: true });
   return mounted;
 }
 

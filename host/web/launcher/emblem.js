@@ -3,7 +3,7 @@
 import { h, icon } from "../lib/dom.js";
 
 /** Spaced so that any two differ at a glance, and none is muddy. */
-const HUES = [20, 50, 145, 175, 210, 245, 275, 310, 350];
+const HUES = [245, 50, 20, 175, 310, 210, 275, 145, 350];
 
 /** @param {{ id: string, icon?: string | null }} application */
 export function emblem({ id, icon: glyph }) {

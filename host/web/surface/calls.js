@@ -1,6 +1,7 @@
 // What the page of a task surface may ask. None of it can give a grant: only the person can.
 
 import { route } from "../lib/api.js";
+import { isLive } from "../lib/run.js";
 import { demand, isSegment } from "../view/calls.js";
 
 /**
@@ -70,8 +71,9 @@ export function surfaceCalls({ send, grants, composer, transcript, turnEvents })
     },
 
     async "agent.turnText"(sessionId, turnId) {
-      const { text, status, error } = await send("GET", turnPath(sessionId, turnId));
-      return { text, status, error };
+      const turn = await send("GET", turnPath(sessionId, turnId));
+      if (isLive(turn.status)) turnEvents.follow(turn);
+      return { text: turn.text, status: turn.status, error: turn.error };
     },
 
     async "agent.cancel"(sessionId, turnId) {

@@ -52,25 +52,28 @@ export function attachSurface(view, { instanceId, digest, signal }) {
     for (const part of [modes, transcript.element, composer.element]) part.hidden = !converses;
   }
 
-  const refresh = () => Promise.allSettled([grants.refresh(), hasAgent() && transcript.load()]);
-
   view.on("agent", ({ event }) => {
     turnEvents.forward(event);
     transcript.apply(event);
   });
   view.on("grants", () => grants.refresh());
-  view.on("opened", () => {
+  let declared = JSON.stringify(view.opened?.application.permissions);
+  view.on("opened", ({ application }) => {
     arrange();
-    void grants.refresh();
+    if (declared !== JSON.stringify(application.permissions)) void grants.refresh();
+    declared = JSON.stringify(application.permissions);
   });
   // A claim and a question both belong to the document that made them.
   view.on("unload", () => {
     composer.release();
     grants.abandon();
   });
-  view.on("connection", ({ connected }) => connected || grants.abandon());
+  // Fetched only once events flow, so that nothing falls between the two.
+  view.on("connection", ({ connected }) => {
+    if (!connected) return grants.abandon();
+    void grants.refresh();
+    if (hasAgent()) transcript.load().catch(() => {});
+  });
 
-  arrange();
-  void refresh();
-  return { replay: () => Promise.allSettled([turnEvents.replay(), refresh()]) };
+  return { replay: () => turnEvents.replay() };
 }

@@ -88,6 +88,7 @@ export class View {
   /**
    * Listens for `load` and `unload` (a document got or lost its port), `opened`, `connection`, `page-error`, `message`
    * (posted by the frame), `reply` (to a call of the page), or a host event by its type.
+   * A listener that comes late still hears how `opened` and `connection` stand.
    * @param {string} event
    * @param {(detail: any) => void} listener
    */
@@ -95,6 +96,8 @@ export class View {
     /** @param {Event} heard */
     const relay = (heard) => listener(/** @type {CustomEvent} */ (heard).detail);
     this.#listeners.addEventListener(event, relay, { signal: this.#life.signal });
+    if (event === "opened" && this.opened) queueMicrotask(() => listener(this.opened));
+    if (event === "connection" && this.#online) queueMicrotask(() => listener({ connected: true }));
     return () => this.#listeners.removeEventListener(event, relay);
   }
 
