@@ -50,7 +50,7 @@ impl<'l> Lanes<'l> {
 
     fn width(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        if self.options.headed { 1 } else { self.options.jobs.unwrap_or((cores + 1).min(MOST_LANES)) }
+        if self.options.headed { 1 } else { self.options.jobs.unwrap_or(cores.clamp(2, MOST_LANES)) }
     }
 
     /// A session to borrow; give it back with [`Self::put_back`] if it is still sound.

@@ -61,7 +61,8 @@ export function assistProbe() {
     }
   };
   // Grants are given beforehand, so the view asks only in a case that wants a refusal.
-  const refuse = () => /** @type {HTMLElement | null} */ (document.querySelector("[data-grant=refuse]"))?.click();
+  const refuse = () =>
+    /** @type {HTMLElement | null} */ (document.querySelector("[data-grant=refuse]"))?.click();
   new MutationObserver(refuse).observe(document, { subtree: true, childList: true });
   // The probe has read the file already.
   addEventListener("opkit:download", (event) => event.preventDefault());

@@ -50,8 +50,10 @@ pub(super) struct Observed {
     pub console: Vec<ConsoleEntry>,
     /// How many of those entries came from pages that the tab has since left.
     pub left_behind: usize,
-    /// Requests of inner frames that are still in flight.
+    /// The scripts and styles of inner frames that are still on their way.
     pub loading: HashSet<String>,
+    /// Whether there has been such a request since this was last reset.
+    pub has_loaded: bool,
 }
 
 impl Observed {
@@ -82,8 +84,11 @@ impl Observed {
             "Log.entryAdded" => self.log_browser_entry(&read()["entry"]),
             "Network.requestWillBeSent" => {
                 let event = read();
-                if event["frameId"] != *self.main_frame && event["type"] != "Media" {
+                if event["frameId"] != *self.main_frame
+                    && matches!(event["type"].as_str(), Some("Script" | "Stylesheet"))
+                {
                     self.loading.insert(text(&event["requestId"]));
+                    self.has_loaded = true;
                 }
             }
             "Network.loadingFinished" | "Network.loadingFailed" => {

@@ -98,9 +98,10 @@ impl Page {
         found.ok_or(Error::Closed)
     }
 
-    /// Waits for the requests of inner frames, and says whether there were any. Needs `Network.enable`.
+    /// Waits for the requests of inner frames, and says whether there were any since the last time. Needs `Network.enable`.
     pub(crate) async fn finish_loading(&self) -> Result<bool> {
-        let loading = !self.observed.borrow().loading.is_empty();
+        let mut loading = false;
+        self.observed.send_modify(|observed| loading = std::mem::take(&mut observed.has_loaded));
         self.observe("the page's files to load", |observed| observed.loading.is_empty()).await?;
         Ok(loading)
     }

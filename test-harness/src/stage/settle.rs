@@ -44,7 +44,8 @@ impl Session {
 
     /// Gives something that is late every chance: drawn frames, then much more page time.
     pub(super) async fn linger(&mut self, next: Option<Value>) -> Verdict {
-        for _ in 0..2 {
+        // Code that was fetched late is compiled on another thread, of which nothing tells.
+        for _ in 0..if self.app.loads_lazily { 60 } else { 2 } {
             self.probe::<Value>("drawnFrame()").await?;
         }
         self.take_turns(LONGEST - CALM, Some(&Until::Met(next))).await.map(drop)
@@ -63,7 +64,7 @@ impl Session {
                 (true, Some(Until::Met(_))) if self.take.clock - began < CALM => WHILE / 2.0,
                 (true, _) => 0.0,
             };
-            let (end, elapsed) = self.turn(time, until).await?;
+            let (end, mut elapsed) = self.turn(time, until).await?;
             match end {
                 TurnEnd::Reached => return Ok(true),
                 TurnEnd::Held => {
@@ -77,8 +78,13 @@ impl Session {
                 if until.is_none() || is_working {
                     self.drive(run, until.is_some()).await?;
                 }
-            } else if end == TurnEnd::Quiet && !is_working && !self.page().finish_loading().await? {
-                return Ok(false);
+            } else if end == TurnEnd::Quiet && !is_working {
+                if !self.page().finish_loading().await? {
+                    return Ok(false);
+                }
+                self.probe::<Value>("drawnFrame()").await?;
+                // The time that passed while the files were on their way does not count.
+                (left, elapsed) = (calm, 0.0);
             }
             if self.take.has_held && !had_held {
                 calm = 0.0;

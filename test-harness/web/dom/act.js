@@ -45,7 +45,8 @@ function pick(field, value) {
   field.focus();
   // Through the prototype, since React shadows `value` to tell its own writes from the user's.
   Reflect.set(Object.getPrototypeOf(field), "value", value, field);
-  for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+  for (const type of ["input", "change"])
+    field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
   return { done: true };
 }
 

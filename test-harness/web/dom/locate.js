@@ -33,7 +33,10 @@ const LIKENESSES = [
  * @param {Element} element
  */
 export function isReachable(element) {
-  return isVisible(element) || (element.matches("[type=checkbox], [type=radio]") && labelsOf(element).some(isVisible));
+  return (
+    isVisible(element) ||
+    (element.matches("[type=checkbox], [type=radio]") && labelsOf(element).some(isVisible))
+  );
 }
 
 /** @param {Element[]} elements */
@@ -107,7 +110,8 @@ export function findOne(target, purpose) {
   const found = findAll(target, purpose);
   if (found[0] && found.length === 1) return found[0];
   /** @param {Element[]} elements */
-  const list = (elements) => elements.slice(0, 20).map(describe).join(", ") + (elements.length > 20 ? ", …" : "");
+  const list = (elements) =>
+    elements.slice(0, 20).map(describe).join(", ") + (elements.length > 20 ? ", …" : "");
   if (found.length) return { problem: "ambiguous", detail: `${found.length} elements match: ${list(found)}` };
   const others = findAll({}, purpose);
   return { problem: "missing", detail: `nothing matches; the page has ${list(others) || "no such control"}` };

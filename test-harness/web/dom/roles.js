@@ -35,7 +35,10 @@ const ROLES_NAMED_LIKE_TAGS = "article dialog figure form img main meter option 
 const FIELD_ROLES = "textbox searchbox spinbutton slider combobox listbox".split(" ");
 const PRESSED_ROLES =
   "button link checkbox radio switch tab option treeitem menuitem menuitemcheckbox menuitemradio".split(" ");
-const ROLES_NAMED_BY_CONTENT = [...PRESSED_ROLES, ..."heading cell gridcell rowheader columnheader".split(" ")];
+const ROLES_NAMED_BY_CONTENT = [
+  ...PRESSED_ROLES,
+  ..."heading cell gridcell rowheader columnheader".split(" "),
+];
 const ANY_ROLE = Object.values(ROLE_SELECTORS).join(", ");
 
 /** @param {Element} element */

@@ -1,5 +1,6 @@
 // What a person can read on the page.
 
+const PARKED_PX = -5000;
 const TEXTLESS_INPUTS = ["checkbox", "radio", "file", "hidden", "image", "password", "range", "color"];
 
 /** @param {string | null | undefined} text */
@@ -73,6 +74,9 @@ export function blocks(root, skipFaded = false) {
   const visit = (element) => {
     const style = getComputedStyle(element);
     if (style.display === "none" || element.matches("script, style, noscript, title")) return;
+    // Charts measure their labels in an element that is parked far off the page.
+    if (style.position !== "static" && [style.top, style.left].some((edge) => parseFloat(edge) < PARKED_PX))
+      return;
     if (skipFaded && style.opacity === "0" && !element.getAnimations().length) return;
     const shown = style.visibility === "visible";
     const value = fieldValue(element);
@@ -114,5 +118,9 @@ export function visibleText(root) {
 export function occurrences(root, text) {
   /** @param {string} haystack */
   const count = (haystack) => haystack.split(squeeze(text)).length - 1;
-  return count(visibleText(root)) || (root instanceof HTMLElement ? count(squeeze(root.innerText)) : 0);
+  const written = visibleText(root);
+  const mayBeStyled =
+    root instanceof HTMLElement && written.toLowerCase().includes(squeeze(text).toLowerCase());
+  // biome-ignore lint/performance/useDomNodeTextContent: the text as styled is what is wanted
+  return count(written) || (mayBeStyled ? count(squeeze(root.innerText)) : 0);
 }

@@ -92,14 +92,17 @@ export function installClock(start) {
   Object.assign(window, {
     Date: new Proxy(RealDate, {
       apply: () => new RealDate(date()).toString(),
-      construct: (target, values, derived) => Reflect.construct(target, values.length ? values : [date()], derived),
+      construct: (target, values, derived) =>
+        Reflect.construct(target, values.length ? values : [date()], derived),
     }),
     setTimeout: setTimer(false),
     setInterval: setTimer(true),
     requestAnimationFrame: (/** @type {FrameRequestCallback} */ draw) => schedule(FRAME_MS, () => draw(now)),
     requestIdleCallback: (/** @type {IdleRequestCallback} */ work) => {
       const end = now + FRAME_MS;
-      return schedule(1, () => work({ didTimeout: false, timeRemaining: () => Math.max(end - readClock(), 0) }));
+      return schedule(1, () =>
+        work({ didTimeout: false, timeRemaining: () => Math.max(end - readClock(), 0) }),
+      );
     },
     clearTimeout: clear,
     clearInterval: clear,

@@ -76,12 +76,17 @@ export function watchRealWork() {
   intercept(window, "fetch createImageBitmap", tracked);
   intercept(Response.prototype, "text json blob arrayBuffer bytes", tracked);
   intercept(Blob.prototype, "text arrayBuffer bytes", tracked);
-  intercept(window.SubtleCrypto?.prototype, "digest sign verify encrypt decrypt deriveKey deriveBits", tracked);
+  intercept(
+    window.SubtleCrypto?.prototype,
+    "digest sign verify encrypt decrypt deriveKey deriveBits",
+    tracked,
+  );
   intercept(window.SubtleCrypto?.prototype, "generateKey importKey exportKey", tracked);
   intercept(window.Clipboard?.prototype, "write writeText", tracked);
   intercept(WebAssembly, "compile instantiate compileStreaming instantiateStreaming", tracked);
   intercept(HTMLImageElement.prototype, "decode", tracked);
-  const awaitEnd = (/** @type {void} */ _, /** @type {EventTarget} */ self) => track(nextEvent(self, "loadend"));
+  const awaitEnd = (/** @type {void} */ _, /** @type {EventTarget} */ self) =>
+    track(nextEvent(self, "loadend"));
   intercept(FileReader.prototype, "readAsText readAsDataURL readAsArrayBuffer", awaitEnd);
   intercept(XMLHttpRequest.prototype, "send", awaitEnd);
   intercept(Document.prototype, "startViewTransition", (transition) => {

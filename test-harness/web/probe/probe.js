@@ -58,7 +58,8 @@ class Probe {
     // The browser blocks a sandboxed frame's 404 as an opaque response, without a word on the console.
     const note = (/** @type {Event} */ { target }) => {
       const url = target instanceof Element && (Reflect.get(target, "src") || Reflect.get(target, "href"));
-      if (typeof url === "string" && url.includes("/apps/") && url !== location.href) this.#unloaded.push(url);
+      if (typeof url === "string" && url.includes("/apps/") && url !== location.href)
+        this.#unloaded.push(url);
     };
     addEventListener("error", note, true);
   }

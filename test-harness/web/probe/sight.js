@@ -23,7 +23,10 @@ export function lines() {
 export function snapshot() {
   const shown = lines();
   const pictures = "img, svg, canvas, video, input, textarea, select, button";
-  return { lines: shown, drawn: shown.length > 0 || [...document.querySelectorAll(pictures)].some(isVisible) };
+  return {
+    lines: shown,
+    drawn: shown.length > 0 || [...document.querySelectorAll(pictures)].some(isVisible),
+  };
 }
 
 /**
@@ -35,7 +38,11 @@ export function objection(expectation) {
     const control = findOne(expectation.control, "control");
     if (!(control instanceof Element)) return control.detail;
     const usable = isDisabled(control) ? "disabled" : "enabled";
-    const state = expectation.is.endsWith("checked") ? (isChecked(control) ? "checked" : "unchecked") : usable;
+    const state = expectation.is.endsWith("checked")
+      ? isChecked(control)
+        ? "checked"
+        : "unchecked"
+      : usable;
     return state === expectation.is ? null : `${describe(control)} is ${state}`;
   }
   const roots = expectation.in ? findAll(expectation.in, "scope") : [document.documentElement];
@@ -44,7 +51,9 @@ export function objection(expectation) {
   if (expectation.count === undefined ? count > 0 : count === expectation.count) return null;
   if (!roots.length) return `nothing matches ${JSON.stringify(expectation.in)}`;
   if (count) return `it shows ${count === 1 ? "once" : `${count} times`}`;
-  return expectation.in ? `that part shows "${outermost.map(visibleText).join(" ").slice(0, 300)}"` : "it is not there";
+  return expectation.in
+    ? `that part shows "${outermost.map(visibleText).join(" ").slice(0, 300)}"`
+    : "it is not there";
 }
 
 /**
@@ -118,13 +127,18 @@ export function controls() {
 
 /** Flaws that keep some people from using the page. */
 export function flaws() {
-  const shown = descendants(document.documentElement).filter((e) => isVisible(e) && !e.closest("[aria-hidden=true]"));
+  const shown = descendants(document.documentElement).filter(
+    (e) => isVisible(e) && !e.closest("[aria-hidden=true]"),
+  );
   /** @param {Element} element */
-  const tag = (element) => /** @type {Element} */ (element.cloneNode()).outerHTML.replace(/<\/\w+>$/, "").slice(0, 100);
+  const tag = (element) =>
+    /** @type {Element} */ (element.cloneNode()).outerHTML.replace(/<\/\w+>$/, "").slice(0, 100);
   const { scrollWidth, clientWidth } = document.documentElement;
   return {
     unnamed: shown.filter((element) => isControl(element) && !nameOf(element)).map(tag),
-    withoutAlt: shown.filter((element) => element.matches("img:not([alt], [aria-label], [role=presentation])")).map(tag),
+    withoutAlt: shown
+      .filter((element) => element.matches("img:not([alt], [aria-label], [role=presentation])"))
+      .map(tag),
     overflow: Math.max(scrollWidth - clientWidth, 0),
   };
 }

@@ -85,7 +85,8 @@ export class Wire {
   /** @param {boolean} repliesLost whether the host died with the held replies undelivered */
   release(repliesLost) {
     this.held = this.#hold = null;
-    if (repliesLost) this.#inbox = this.#inbox.map((m) => (m.id === undefined ? m : { ...HOST_AWAY, id: m.id }));
+    if (repliesLost)
+      this.#inbox = this.#inbox.map((m) => (m.id === undefined ? m : { ...HOST_AWAY, id: m.id }));
   }
 
   /**

@@ -114,3 +114,22 @@ fn a_crashed_browser_blames_the_machine() {
     assert_eq!((status, codes(&report)), (Some(3), vec!["machine/browser-failed"]), "{report:#}");
     assert_tidy(&sandbox);
 }
+
+/// `OPKIT_RUNS=20 cargo test --release -- --ignored verdicts_hold`
+#[test]
+#[ignore = "takes minutes"]
+fn verdicts_hold_beside_a_busy_process() {
+    let runs: usize = std::env::var("OPKIT_RUNS").map_or(20, |runs| runs.parse().unwrap());
+    let (done, is_done) = std::sync::mpsc::channel::<()>();
+    std::thread::spawn(move || while is_done.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {});
+    for template in ["notes", "calculator", "paper-reader", "file-analysis"] {
+        let sandbox = scaffold(template);
+        let verdicts = || {
+            let report = sandbox.opkit(&["verify", "app", "--json"]).succeeded().json();
+            ["passed", "skipped"].map(|status| super::ids(&report, status))
+        };
+        let first = verdicts();
+        (1..runs).for_each(|run| assert_eq!(verdicts(), first, "run {run} of {template}"));
+    }
+    drop(done);
+}

@@ -114,12 +114,12 @@ fn neither_a_partial_pass_nor_someone_elses_waiver_registers_a_fault() {
     let sandbox = small_app();
     sandbox.edit("app/index.html", "shown.textContent", "shown.innerHTML");
     sandbox.opkit(&["verify", "app", "--suite", "scenario"]).succeeded();
-    sandbox.opkit(&["verify", "app", "--allow", "markup/*"]).succeeded();
+    let waived = sandbox.opkit(&["verify", "app", "--allow", "markup/*", "--json"]).succeeded().json();
+    assert_eq!(ids(&waived, "allowed"), ["markup/set/1/field"]);
     let refused = sandbox.opkit(&["register", "app", "--json"]);
     assert_eq!((refused.status, codes(&refused.json())), (1, vec!["verify/markup-runs"]));
     assert_eq!(active(&sandbox), Value::Null);
 
-    let waived = sandbox.opkit(&["register", "app", "--allow", "markup/*", "--json"]).succeeded().json();
-    assert_eq!(ids(&waived, "allowed"), ["markup/set/1/field"]);
+    sandbox.opkit(&["register", "app", "--allow", "markup/*"]).succeeded();
     assert_eq!(active(&sandbox)["waivers"], json!(["markup/*"]));
 }
