@@ -52,7 +52,7 @@ pub(super) struct Beat {
     pub id: usize,
     /// `None` for the opening of the app.
     pub earlier: Option<Rc<Beat>>,
-    /// `None` for the opening, and for an agent's run.
+    /// `None` for the opening, and for what is done outside the page.
     pub gesture: Option<Gesture>,
     pub style: Style,
     /// The last is the one that did it.
@@ -132,6 +132,14 @@ impl Beat {
     pub fn loses_data(&self) -> bool {
         let before = &self.before().world;
         !before.lost(&self.scene.world, before, &self.all_markers()).is_empty()
+    }
+
+    /// Whether the app has more of the user's data than before.
+    pub fn brings_data(&self) -> bool {
+        let is_entered = self.gesture.is_none() || self.stretch().iter().any(|part| part.enters());
+        let (before, after) = (&self.before().world, &self.scene.world);
+        let fills_a_list = !self.loses_data() && !after.lost(before, after, &[]).is_empty();
+        self.lands() || self.changes && (is_entered || fills_a_list)
     }
 
     /// Whether it put a marker of its own on the page or in the store.

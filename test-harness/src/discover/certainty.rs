@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use opkit_sdk_schema::{Capability, Manifest};
+
 use super::beat::Beat;
 
 use crate::clean::Clean;
@@ -32,7 +34,9 @@ pub(crate) fn weighed(case: Case, clean: Option<Rc<Clean>>) -> Case {
         (Err(Stop::Failed(finding)), Some(clean)) if holds_anyway(&finding, clean, step) => {
             finding.certain().fail()
         }
-        (Err(Stop::Failed(finding)), None) if may_lack_a_setting(&finding) => finding.warning().fail(),
+        (Err(Stop::Failed(finding)), None) if may_lack_a_setting(&finding, session.app.manifest()) => {
+            finding.warning().fail()
+        }
         (verdict, _) => verdict,
     });
     (weighed.plot, weighed.step) = (plot, step);
@@ -82,26 +86,37 @@ fn went_well(clean: &Clean, index: usize) -> bool {
 
 /// Whether an operation's example may have failed only for want of the files, data or replies that a
 /// written scenario would have given it.
-fn may_lack_a_setting(finding: &Finding) -> bool {
+fn may_lack_a_setting(finding: &Finding, manifest: &Manifest) -> bool {
     let error = finding.seen.as_deref().unwrap_or_default();
-    finding.code == "verify/example-fails" && !is_blunder(error, &[&finding.message])
+    let is_guessed = manifest.can(Capability::ProjectRead);
+    let is_certain = is_blunder(error, &[&finding.message], is_guessed)
+        || !is_guessed && error.starts_with("ZeroDivisionError");
+    finding.code == "verify/example-fails" && !is_certain
 }
 
-/// Whether the error is one of the code, and not of the texts that it was given.
-fn is_blunder(error: &str, given: &[&String]) -> bool {
-    let key = error.strip_prefix("KeyError: ").map(|key| key.trim_matches(['\'', '"']));
-    BLUNDERS.iter().any(|blunder| error.starts_with(blunder))
-        || error.starts_with("ZeroDivisionError")
-        || key.is_some_and(|key| given.iter().all(|text| !mentions(text, key) && !mentions(key, text)))
+/// Whether the error is one of the code, and not of the texts that it was given. Where the app parses
+/// files or text whose form was guessed, a missing key or a wrong type proves nothing.
+fn is_blunder(error: &str, given: &[&String], is_guessed: bool) -> bool {
+    let is_slip = match error.split_once(": ") {
+        Some(("KeyError", key)) => {
+            let key = key.trim_matches(['\'', '"']);
+            given.iter().all(|text| !mentions(text, key) && !mentions(key, text))
+        }
+        Some(("TypeError" | "AttributeError", detail)) => !detail.contains("NoneType"),
+        _ => false,
+    };
+    is_slip && !is_guessed || BLUNDERS.iter().any(|blunder| error.starts_with(blunder))
 }
 
 /// What is wrong with a beat that broke none of the rules of every case.
-pub(super) fn evident_fault(beat: &Beat) -> Option<Finding> {
+pub(super) fn evident_fault(beat: &Beat, has_files: bool) -> Option<Finding> {
     let action = describe(beat.steps.last()?);
     let typed: Vec<_> = beat.backwards().flat_map(Beat::typed).collect();
+    let is_guessed = has_files || typed.iter().any(|text| text.contains(['{', ',', '\n']));
     let errors = beat.effects.ended.iter().filter_map(|run| run.error.as_ref());
     // What follows a call of the model may be the fault of a reply that was guessed.
-    let crash = errors.filter(|_| beat.effects.model_calls == 0).find(|error| is_blunder(error, &typed));
+    let crash =
+        errors.filter(|_| beat.effects.model_calls == 0).find(|error| is_blunder(error, &typed, is_guessed));
     let is_misfit = |refusal: &&String| {
         // A number that did not parse is sent as `null`, and that may be the fault of what was typed.
         MISFITS.iter().any(|words| refusal.contains(words)) && !refusal.contains("null")

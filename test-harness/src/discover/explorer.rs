@@ -216,15 +216,12 @@ impl<'s> Explorer<'s> {
             }
         }
         beat.checks.splice(0..0, beat.receipt());
+        let ticks = |at: &Beat| at.scene.offers.iter().map(|offer| offer.control.checked).collect::<Vec<_>>();
         let is_unmoved = matches!(beat.steps[..], [Step::Click { .. }])
             && !beat.breaks
             && !beat.has_effect()
             && beat.scene.page.lines == place.scene.page.lines
-            && beat.scene.offers.iter().map(|o| o.control.checked).eq(place
-                .scene
-                .offers
-                .iter()
-                .map(|o| o.control.checked))
+            && ticks(&beat) == ticks(place)
             && !beat.reveals();
         if !is_unmoved {
             self.at = Some((beat.id, beat.model.clone()));
@@ -267,33 +264,6 @@ impl<'s> Explorer<'s> {
         }
         beat.steps.push(step.clone());
         self.session.try_to(step).await
-    }
-
-    /// Whether a second click adds to what the first did, as with a counter or a switch.
-    pub async fn counts_twice(&mut self, beat: &Beat) -> Verdict<bool> {
-        let (Some(place), Some((click, inputs))) = (&beat.earlier, beat.steps.split_last()) else {
-            return Ok(false);
-        };
-        if !self.go_to(place, &beat.model).await? {
-            return Ok(false);
-        }
-        self.stray();
-        let session = &mut *self.session;
-        for step in inputs {
-            session.try_to(step).await?;
-        }
-        let Some(point) = session.attempt(click, &[], None).await?.ok().and_then(|acted| acted.point) else {
-            return Ok(false);
-        };
-        session.settle().await?;
-        let once = session.world().await?;
-        session.finish_double_click(point).await?;
-        session.settle().await?;
-        if session.world().await? == once {
-            session.click_again(|_| true).await?;
-            session.settle().await?;
-        }
-        Ok(without_times(session.world().await?.value()) != without_times(once.value()))
     }
 }
 

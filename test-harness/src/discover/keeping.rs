@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use opkit_sdk_schema::Step;
 
+use super::again::Recurrence;
 use super::beat::Beat;
 use super::explorer::Explorer;
 use super::gesture::{click, gestures};
@@ -12,14 +13,6 @@ use crate::finding::{Finding, Verdict};
 use crate::plot::{describe, quote};
 
 const MOST_CLICKS: usize = 20;
-
-/// What became of the first text when a second was entered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Recurrence {
-    Adds,
-    Replaces,
-    Unknown,
-}
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Keeping {

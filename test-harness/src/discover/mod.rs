@@ -4,13 +4,15 @@
 //! paths that have an effect. A path expects only what it saw, and [`certainty`] says which of its
 //! failures are faults whatever the app's author meant.
 
+mod again;
 mod beat;
 mod certainty;
 mod explorer;
 mod gesture;
 mod keeping;
+mod ledger;
 mod offer;
-mod operations;
+mod outside;
 mod project;
 mod replies;
 mod search;

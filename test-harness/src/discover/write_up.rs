@@ -81,7 +81,8 @@ fn slug(beat: &Beat) -> String {
             };
             format!("{verb} {}", offer.label)
         }
-        (None, step) => step.map(describe).unwrap_or_default(),
+        (None, Some(Step::Run { run, .. })) => format!("run {run}"),
+        (None, _) => "say".into(),
     };
     let words = phrase.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.take(MOST_WORDS).collect::<Vec<_>>().join("-").to_lowercase();

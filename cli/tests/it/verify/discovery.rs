@@ -87,10 +87,14 @@ fn stored_text_that_a_reopened_view_lacks_is_a_fault() {
 }
 
 #[test]
-fn a_delete_that_takes_the_neighbour_is_a_fault() {
+fn a_delete_that_takes_the_neighbour_is_a_fault_and_on_a_double_click_a_warning() {
     let sandbox = Sandbox::new();
     copy_app(&repository().join("test-harness/corpus/apps/todo"), &sandbox.path("app"));
     fs::remove_dir_all(sandbox.path("app/scenarios")).unwrap();
+    sandbox.edit("app/app.js", "if (event.detail > 1) return;", "");
+    let report = verify(&sandbox, &["--suite", "scenario"]);
+    assert_eq!((&report["ok"], codes(&report)), (&json!(true), vec!["verify/counts-twice"]));
+
     sandbox.edit("app/app.js", "list.filter((t) => t.id !== todo.id)", "list.slice(0, -1)");
     assert_eq!(codes(&verify(&sandbox, &["--suite", "scenario"])), ["verify/wrong-record"]);
 }

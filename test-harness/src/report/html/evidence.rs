@@ -67,7 +67,8 @@ fn picture(screenshot: &Screenshot) -> Html {
     let source = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(&screenshot.png));
     let image =
         tag_with("img", &[("alt", &format!("The app's page. {}", screenshot.label)), ("src", &source)], "");
-    tag("figure", [image, tag("figcaption.note", &screenshot.label)])
+    let enlarge = tag("label", [tag_with("input", &[("type", "checkbox")], ""), " Enlarge".into()]);
+    tag("figure", [image, tag("figcaption.note", [tag("span", &screenshot.label), enlarge])])
 }
 
 fn console_line(entry: &ConsoleEntry) -> Html {

@@ -2,13 +2,16 @@
 
 use super::markup::{Html, each, tag, tag_with};
 use super::{Tone, anchor};
-use crate::report::{CaseResult, Report, tally};
+use crate::report::{CaseResult, Report, Status, tally};
 
 pub(super) fn grid(report: &Report) -> Html {
-    let mut suites: Vec<_> = report.cases.iter().map(|case| case.suite.as_str()).collect();
+    let is_needless =
+        |case: &&CaseResult| case.status == Status::Skipped && case.id == format!("{}/all", case.suite);
+    let (needless, played): (Vec<_>, Vec<_>) = report.cases.iter().partition(is_needless);
+    let mut suites: Vec<_> = played.iter().map(|case| case.suite.as_str()).collect();
     suites.dedup();
     let mut scenarios = Vec::new();
-    for scenario in report.cases.iter().map(|case| &case.scenario) {
+    for scenario in played.iter().map(|case| &case.scenario) {
         if !scenarios.contains(&scenario) {
             scenarios.push(scenario);
         }
@@ -30,7 +33,12 @@ pub(super) fn grid(report: &Report) -> Html {
         });
         tag("tr", [tag_with("th", &[("scope", "row")], name), cells])
     });
-    tag("div.panel", tag("table.grid", [tag("thead", tag("tr", heads)), tag("tbody", rows)]))
+    let skipped = each(needless, |case| {
+        let reason = format!(" is skipped: {}.", case.reason.as_deref().unwrap_or_default());
+        tag("li", [tag("code", &case.suite), reason.into()])
+    });
+    let table = tag("table.grid", [tag("thead", tag("tr", heads)), tag("tbody", rows)]);
+    [tag("div.panel", table), (!skipped.is_empty()).then(|| tag("ul.note", skipped)).into()].into()
 }
 
 fn cell(suite: &str, cases: &[(usize, &CaseResult)]) -> Html {

@@ -67,7 +67,11 @@ pub(super) fn tag_with(
     for (attribute, value) in class.map(|class| ("class", class)).iter().chain(attributes) {
         write!(html, " {attribute}=\"{}\"", html_escape::encode_double_quoted_attribute(value)).ok();
     }
-    Html(if name == "img" { html + ">" } else { format!("{html}>{}</{name}>", content.into().0) })
+    Html(if matches!(name, "img" | "input") {
+        html + ">"
+    } else {
+        format!("{html}>{}</{name}>", content.into().0)
+    })
 }
 
 /// An element around each of the parts.
