@@ -33,6 +33,11 @@ impl Effect {
 
 impl Effects {
     pub fn read(forms: &[Form]) -> Result<Self> {
+        forms.iter().map(Effect::read).collect()
+    }
+
+    /// The same where none may come twice.
+    pub fn read_distinct(forms: &[Form]) -> Result<Self> {
         let mut effects = BTreeSet::new();
         for form in forms {
             if !effects.insert(Effect::read(form)?) {

@@ -51,7 +51,7 @@ struct Select {
 }
 
 async fn select(call: Call, Select { method }: Select) -> Result<Reply, Diagnostic> {
-    let details = call.server.agent().await?.method(&method).await?;
+    let details = call.server.agent().await?.method(&method, 0).await?;
     let summary = &details.method;
     let mut text = format!(
         "{}\n\n{}\n\nIts entry gives {}.",
@@ -97,7 +97,7 @@ async fn run(call: Call, start: Start) -> Result<Reply, Diagnostic> {
     let Start { method, function, input, prompt, mut project, request_key, wait_s } = start;
     let client = call.server.agent().await?;
     if project.is_none() {
-        let allowed = client.method(&method).await?.method.allowed;
+        let allowed = client.method(&method, 0).await?.method.allowed;
         let mut projects: BTreeSet<_> =
             allowed.into_iter().filter_map(|allowance| allowance.project).collect();
         project = projects.pop_first().filter(|_| projects.is_empty());

@@ -103,7 +103,7 @@ impl<'f> Header<'f> {
         for (name, clause) in named(clauses, USAGE, Form::key)? {
             match name {
                 "tools" => self.tools = Some(distinct_names(clause.rest())?),
-                "effects" => self.effects = Some(Effects::read(clause.rest())?),
+                "effects" => self.effects = Some(Effects::read_distinct(clause.rest())?),
                 "objects" => drop(distinct_names(clause.rest())?),
                 _ => return Err(clause.misshapen(USAGE)),
             }

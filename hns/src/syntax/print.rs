@@ -53,12 +53,11 @@ impl Form {
                 let _ = write!(text, "\"\"\"{lines}\"\"\"");
             }
             Kind::List(items) if !is_short && level < INDENTED_LEVELS => {
-                let leading_atoms = items.iter().take_while(|item| item.atom().is_some()).count();
                 text.push('(');
                 for (index, item) in items.iter().enumerate() {
                     match index {
                         0 => {}
-                        1 if leading_atoms > 1 => text.push(' '),
+                        1 if item.symbol().is_some() || (item.atom().is_some() && items.len() == 2) => text.push(' '),
                         _ => text.extend(["\n", &"  ".repeat(level + 1)]),
                     }
                     item.indent_into(text, level + 1);

@@ -25,8 +25,9 @@ impl Client {
         self.get_member("/api/methods", "methods").await
     }
 
-    pub async fn method(&self, reference: &str) -> Result<MethodDetails> {
-        self.get(&method_path(reference)).await
+    /// With so many of its latest `runs`.
+    pub async fn method(&self, reference: &str, runs: u8) -> Result<MethodDetails> {
+        self.get(&format!("{}?runs={runs}", method_path(reference))).await
     }
 
     pub async fn install_method(&self, sources: &Sources) -> Result<Installation> {

@@ -33,12 +33,19 @@ async fn list(State(host): State<Host>) -> Result<Json<Value>> {
     Ok(Json(json!({ "methods": host.list_methods().await? })))
 }
 
+#[derive(Deserialize)]
+struct Extent {
+    #[serde(default)]
+    runs: u8,
+}
+
 async fn details(
     State(host): State<Host>,
     Extension(caller): Extension<Caller>,
     Path(reference): Path<String>,
+    Query(Extent { runs }): Query<Extent>,
 ) -> Result<Json<MethodDetails>> {
-    host.method(&reference, caller).await.map(Json)
+    host.method(&reference, caller, runs).await.map(Json)
 }
 
 #[derive(Deserialize)]

@@ -25,7 +25,6 @@ use crate::db::blocking;
 use crate::{Error, Home, Host, Result, ids, project};
 
 const PURPOSE_CHARS: usize = 200;
-const SHOWN_RUNS: u32 = 10;
 
 pub(crate) struct Methods {
     library: Library,
@@ -93,7 +92,8 @@ impl Host {
         self.methods.with_library(|library| library.list()).await
     }
 
-    pub async fn method(&self, reference: &str, caller: Caller) -> Result<MethodDetails> {
+    /// With so many of its latest `runs`.
+    pub async fn method(&self, reference: &str, caller: Caller, runs: u8) -> Result<MethodDetails> {
         let (summary, method) = self.methods.find(reference).await?;
         let export = |export: opkit_hns::Export| ExportedFunction {
             name: export.name,
@@ -108,7 +108,7 @@ impl Host {
             functions: method.exports().into_iter().map(export).collect(),
             output_type: method.output_type(),
             effects: method.effects(),
-            runs: self.method_runs(&summary.reference(), caller, SHOWN_RUNS).await?,
+            runs: self.method_runs(&summary.reference(), caller, runs.into()).await?,
             method: summary,
         })
     }

@@ -64,7 +64,11 @@ export class Methods {
       "div",
       {},
       h("h2", {}, "Methods"),
-      h("p", { class: "muted" }, "Ways of working that have no page. Agents and “opkit method run” use them."),
+      h(
+        "p",
+        { class: "muted" },
+        "Ways of working that have no page. Agents and “opkit method run” use them.",
+      ),
     ),
     this.#list,
   );

@@ -10,6 +10,8 @@ use super::author::{checked, identified};
 use crate::commands::hosted::{connect, table};
 use crate::output::{Outcome, style};
 
+const SHOWN_RUNS: u8 = 10;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Check a package and install it; runs nothing and allows nothing
@@ -83,7 +85,7 @@ impl Command {
                 Ok(Outcome::done(list(&methods)).with("methods", methods))
             }
             Self::Show { reference } => {
-                let details = connect().await?.method(&reference).await?;
+                let details = connect().await?.method(&reference, SHOWN_RUNS).await?;
                 let mut outcome = Outcome::done(describe(&details)).with("hash", &details.method.hash);
                 for (name, value) in serde_json::json!(details).as_object().into_iter().flatten() {
                     outcome = outcome.with(name, value);

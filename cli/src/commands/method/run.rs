@@ -46,7 +46,7 @@ impl Arguments {
         let Self { reference, project, allow_tools, function, input, prompt, key, no_wait } = self;
         let input = input.map(|input| read_json(&input, "--input")).transpose()?;
         let client = connect().await?;
-        let method = client.method(&reference).await?.method;
+        let method = client.method(&reference, 0).await?.method;
         let mut warnings = unused(&method, &allow_tools);
         let withheld = withheld(&method, &allow_tools);
         let project = project.or_else(|| super::working_folder().filter(|_| !method.tools.is_empty()));

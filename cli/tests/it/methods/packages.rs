@@ -83,7 +83,7 @@ fn methods_are_listed_apart_from_applications() {
     let host = Served::start(&sandbox);
     install_example(&sandbox);
     install(&sandbox, "sum", "", "(eval (add 1 2))");
-    assert_eq!(host.get("/api/methods/sum").ok()["runs"], json!([]));
+    assert_eq!(host.get("/api/methods/sum?runs=10").ok()["runs"], json!([]));
     let run = method(&sandbox, &["run", "sum@1", "--json"]).json()["run"].take();
     assert_snapshot!("list", method(&sandbox, &["list"]));
     assert_snapshot!("show", method(&sandbox, &["show", EXAMPLE]));

@@ -40,7 +40,7 @@ fn only_a_person_allows_and_only_within_a_project() {
     let persons = host.settled(&host.post("/api/methods/cat/runs", request).ok());
     assert_eq!(persons["result"], "secret");
     agent.get(&run_path(&persons)).refused(403, "forbidden");
-    assert_eq!(agent.get("/api/methods/cat").ok()["runs"], json!([]));
+    assert_eq!(agent.get("/api/methods/cat?runs=10").ok()["runs"], json!([]));
     assert_eq!(run_in("open/inner")["status"], "failed");
 
     method(&sandbox, &["allow", "cat", "read", "--project", "open"]).succeeded();
