@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::problem::Result;
+use crate::limits;
+use crate::problem::{Result, over_limit};
 use crate::syntax::Form;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,18 +34,21 @@ impl Effect {
 
 impl Effects {
     pub fn read(forms: &[Form]) -> Result<Self> {
+        if let [first, ..] = forms
+            && count(forms) > limits::FIELDS
+        {
+            return Err(over_limit(first.span, limits::FIELDS, "effects"));
+        }
         forms.iter().map(Effect::read).collect()
     }
 
     /// The same where none may come twice.
     pub fn read_distinct(forms: &[Form]) -> Result<Self> {
-        let mut effects = BTreeSet::new();
-        for form in forms {
-            if !effects.insert(Effect::read(form)?) {
-                return Err(form.repeated(&form.to_string()));
-            }
+        let effects = Self::read(forms)?;
+        match forms.iter().enumerate().find(|(index, form)| forms[..*index].contains(form)) {
+            Some((_, form)) => Err(form.repeated(&form.to_string())),
+            None => Ok(effects),
         }
-        Ok(Self(effects.into()))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Effect> {
@@ -68,6 +72,16 @@ impl Effects {
     pub fn fit(&self, bound: &Self) -> bool {
         Arc::ptr_eq(&self.0, &bound.0) || self.iter().all(|effect| bound.permits(effect))
     }
+}
+
+/// Those of programs included.
+fn count(forms: &[Form]) -> usize {
+    forms.len()
+        + forms
+            .iter()
+            .filter(|form| form.head() == Some("program"))
+            .map(|form| count(form.rest()))
+            .sum::<usize>()
 }
 
 impl FromIterator<Effect> for Effects {

@@ -157,7 +157,7 @@ fn text_of(real: &Path, name: &str) -> Result<String, Diagnostic> {
         .map_err(|error| Diagnostic::io(format!("read {name}"), &error))?;
     if bytes.len() > limits::SOURCE_BYTES {
         let message = format!("`{name}` is larger than the limit of {} KiB", limits::SOURCE_BYTES / 1024);
-        return Err(Diagnostic::error(Code::SourceLimit.name(), message).in_file(name));
+        return Err(Diagnostic::error(Code::SourceLimit.name(), message));
     }
     String::from_utf8(bytes).map_err(|error| {
         let start = error.utf8_error().valid_up_to();

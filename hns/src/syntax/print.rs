@@ -57,7 +57,9 @@ impl Form {
                 for (index, item) in items.iter().enumerate() {
                     match index {
                         0 => {}
-                        1 if item.symbol().is_some() || (item.atom().is_some() && items.len() == 2) => text.push(' '),
+                        1 if item.symbol().is_some() || (item.atom().is_some() && items.len() == 2) => {
+                            text.push(' ')
+                        }
                         _ => text.extend(["\n", &"  ".repeat(level + 1)]),
                     }
                     item.indent_into(text, level + 1);

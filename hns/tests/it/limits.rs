@@ -60,6 +60,9 @@ fn expressions_and_functions() {
     holds(32, LIMIT, |count| {
         format!("(eval (get (par {}) b0))", each(count, |n| format!("(branch b{n} 1)")))
     });
+    holds(255, LIMIT, |count| {
+        format!("(eval (requires (effects (program {}))) 1)", each(count, |n| format!("(tool t{n})")))
+    });
     holds(128, LIMIT, |count| chain(count, "1", |_| "1".into()));
     holds(32, LIMIT, |count| chain(count, "1", |call| call.into()));
     holds(11, LIMIT, |count| chain(count, "1", |call| format!("(seq {call} {call})")));

@@ -195,7 +195,14 @@ impl Project {
         let pattern = if arguments.regex { arguments.query.clone() } else { regex::escape(&arguments.query) };
         let pattern =
             &RegexBuilder::new(&pattern).case_insensitive(arguments.ignore_case).build().map_err(failed)?;
-        let matches = self.files(arguments)?.flat_map(|(name, real)| {
+        // Most files have no match, and one pass over a whole file says so fastest. A regular
+        // expression may be anchored to a line, so it gets no such pass.
+        let may_match = |(_, real): &(String, PathBuf)| {
+            arguments.regex
+                || real.metadata().is_ok_and(|file| file.len() > LINE_BYTES)
+                || std::fs::read(real).is_ok_and(|bytes| pattern.is_match(&bytes))
+        };
+        let matches = self.files(arguments)?.filter(may_match).flat_map(|(name, real)| {
             let text_lines = self
                 .lines(&real)
                 .into_iter()

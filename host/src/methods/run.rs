@@ -72,8 +72,8 @@ impl Host {
 
     pub(super) async fn method_runs(&self, reference: &str, caller: Caller, limit: u32) -> Result<Vec<Run>> {
         if limit == 0 {
-return Ok(Vec::new());
-}
+            return Ok(Vec::new());
+        }
         let owner = owner(reference);
         let Some(row) = self.catalog.call(move |catalog| catalog.instances(&owner)).await?.pop() else {
             return Ok(Vec::new());

@@ -23,7 +23,7 @@ export function mountManagement(panel, catalog, open) {
   const columns = h("div", { class: "columns" }, list, chosen);
   const empty = placeholder({
     icon: "package-open",
-    title: "Nothing is installed",
+    title: "No apps are installed",
     detail: "Apps that you install here or with “opkit register” appear on this page.",
   });
   const install = button("Install an app", askToInstall, { icon: "plus", kind: "primary" });

@@ -49,10 +49,12 @@ impl Command {
 
 /// Pads each column to its widest cell.
 pub fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+    const WIDEST_COLUMN: usize = 200;
     let rows: Vec<_> =
         rows.into_iter().map(|row| row.map(|cell| style::plain(cell).replace(['\n', '\t'], " "))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)
+    });
     let line = |row: &[String; N]| {
         let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
         format!("{indent}{}\n", cells.join("  ").trim_end())

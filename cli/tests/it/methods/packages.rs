@@ -39,6 +39,16 @@ fn mistakes_are_shown_in_their_file_and_install_nothing() {
 }
 
 #[test]
+fn very_long_input_is_listed_or_refused() {
+    let sandbox = Sandbox::new();
+    let source = format!("(manifest (id m) (version 1) (title {})) (contract) (eval 1)", "T".repeat(70_000));
+    method(sandbox.write("m.hns", source), &["install", "m.hns"]).succeeded();
+    method(&sandbox, &["list"]).succeeded();
+    std::fs::File::create(sandbox.path("m.hns")).unwrap().set_len(1 << 40).unwrap();
+    assert!(method(&sandbox, &["check", "m.hns"]).stderr.contains("limit of 256 KiB"));
+}
+
+#[test]
 fn check_takes_the_schemas_of_other_tools() {
     let sandbox = Sandbox::new();
     sandbox

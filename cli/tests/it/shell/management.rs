@@ -97,7 +97,7 @@ async fn installs_and_updates_are_verified_confirmed_and_can_be_rolled_back() ->
     let host = Served::launcher(&sandbox);
     let browser = Browser::launch().await?;
     let page = open_management(&browser, &host).await?;
-    page.wait_for_text("Nothing is installed").await?;
+    page.wait_for_text("No apps are installed").await?;
 
     write_sign("Sign", "1.0.0", &[], "<h1>Open</h1>");
     page.evaluate(
