@@ -23,7 +23,7 @@ pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     match candidates.len() {
         0 => "There are none to choose from.".into(),
         1 => format!("The only choice is {}.", listed[0]),
-        ..=LISTED => format!("Choose from {}.", listed.join(", ")),
+        2..=LISTED => format!("Choose from {}.", listed.join(", ")),
         all => format!("Choose from {} and {} more.", listed.join(", "), all - LISTED),
     }
 }
