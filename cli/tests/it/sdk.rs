@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use opkit_test_harness::browser::{Browser, Page};
+use opkit_test_harness::browser::{Browser, Page, role};
 use serde_json::{Value, json};
 
 use crate::apps::copy_app;
@@ -18,8 +18,11 @@ struct Bench {
 
 impl Bench {
     async fn new() -> Self {
-        let sandbox = Sandbox::new();
-        copy_app(&repository().join("cli/tests/it/fixtures/sdk"), &sandbox.path("app"));
+        Self::serving("cli/tests/it/fixtures/sdk", Sandbox::new()).await
+    }
+
+    async fn serving(app: &str, sandbox: Sandbox) -> Self {
+        copy_app(&repository().join(app), &sandbox.path("app"));
         sandbox.opkit(&["pack", "app", "--out", "package"]).succeeded();
         let (host, ready) = start_host(&sandbox, "0");
         Self { browser: Browser::launch().await.unwrap(), host, ready, sandbox }
@@ -182,4 +185,30 @@ async fn a_reopened_view_takes_up_its_run_and_learns_of_a_crash() {
     bench.crash_and_restart();
     assert_eq!(evaluate(&page, "joined").await, "interrupted");
     assert_eq!(evaluate(&page, "sdk.run('count')").await, 1);
+}
+
+#[tokio::test]
+async fn the_calendar_example_writes_to_its_real_server_only_after_confirmation() {
+    let sandbox = Sandbox::new();
+    let python = json!(repository().join(".venv/bin/python"));
+    let arguments =
+        json!([repository().join("examples/free-slots/calendar_server.py"), sandbox.path("calendar.json")]);
+    sandbox.write("../home/config.toml", format!("[mcp.calendar]\ncommand = {python}\nargs = {arguments}\n"));
+    let before = r#"[{"title": "Dentist", "start": "2030-03-08T09:30", "end": "2030-03-08T11:00"}]"#;
+    sandbox.write("calendar.json", before);
+    let bench = Bench::serving("examples/free-slots/app", sandbox).await;
+    let page = bench.open().await;
+
+    page.fill("Meeting", "Budget").await.unwrap();
+    page.fill("Day", "2030-03-08").await.unwrap();
+    for control in ["Find free hours", "Allow", "Book 12:00", "Cancel", "Book 11:00", "Confirm"] {
+        page.click(role("button", control)).await.unwrap();
+    }
+    page.wait_for_text("Book the hour that you confirm").await.unwrap();
+    assert_eq!(bench.sandbox.read("calendar.json"), before);
+
+    page.click(role("button", "Allow")).await.unwrap();
+    page.wait_until("document.querySelector('ol').textContent.includes('11:00Budget')").await.unwrap();
+    let events: Value = serde_json::from_str(&bench.sandbox.read("calendar.json")).unwrap();
+    assert_eq!((&events[1]["start"], &events[2]), (&json!("2030-03-08T11:00"), &Value::Null));
 }
