@@ -133,8 +133,10 @@ fn the_task_surface_fails_without_its_revision_checks() {
     sandbox.edit("task-surface/web/store.ts", "accepted && proposal.revision !== state.revision", "false");
     assert_suite_fails(&sandbox, "scenario");
 
-    // Without the scenario that was written for it, the derived cases notice too.
-    fs::remove_file(sandbox.path("task-surface/scenarios/out-of-date.json")).unwrap();
+    // With a plain edit in place of the scenario that was written for it, the derived cases notice too.
+    let edit =
+        r#"{"steps": [{"fill": "New package", "with": "nanoid"}, {"click": "Add"}, {"expect": "nanoid"}]}"#;
+    sandbox.write("task-surface/scenarios/out-of-date.json", edit);
     sandbox.edit("task-surface/web/conversation.ts", "() => store.get()?.revision", "() => 0");
     assert_suite_fails(&sandbox, "stale-reply");
 }

@@ -32,8 +32,17 @@ impl Page {
     }
 
     fn has_heading(&self, anchor: &str) -> bool {
-        let slug = |heading: &str| heading.trim().to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "");
-        self.text.lines().filter_map(|line| line.strip_prefix('#')).any(|line| slug(line.trim_start_matches('#')) == anchor)
+        let slug = |heading: &str| {
+            heading
+                .trim()
+                .to_lowercase()
+                .replace(' ', "-")
+                .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+        };
+        self.text
+            .lines()
+            .filter_map(|line| line.strip_prefix('#'))
+            .any(|line| slug(line.trim_start_matches('#')) == anchor)
     }
 }
 
@@ -42,9 +51,16 @@ fn links_lead_somewhere() {
     let link = Regex::new(r"\]\(([^)#:]*)(?:#([^)]+))?\)").unwrap();
     for page in Page::all() {
         for found in link.captures_iter(&page.text) {
-            let target = if found[1].is_empty() { page.path.clone() } else { page.path.with_file_name(&found[1]) };
-            let has_anchor = |anchor: regex::Match<'_>| Page::at(target.to_str().unwrap()).has_heading(anchor.as_str());
-            assert!(target.exists() && found.get(2).is_none_or(has_anchor), "{}: {}", page.path.display(), &found[0]);
+            let target =
+                if found[1].is_empty() { page.path.clone() } else { page.path.with_file_name(&found[1]) };
+            let has_anchor =
+                |anchor: regex::Match<'_>| Page::at(target.to_str().unwrap()).has_heading(anchor.as_str());
+            assert!(
+                target.exists() && found.get(2).is_none_or(has_anchor),
+                "{}: {}",
+                page.path.display(),
+                &found[0]
+            );
         }
     }
 }
@@ -52,14 +68,23 @@ fn links_lead_somewhere() {
 /// Covers prose and tables too, where a command has placeholders and cannot be run.
 #[test]
 fn every_command_and_option_named_exists() {
-    let (command, option) = (Regex::new(r"(?m)(?:^|`)opkit ([a-z]+)((?: [^`\n#|]*)?)").unwrap(), Regex::new(r" (--[a-z-]+)").unwrap());
+    let (command, option) = (
+        Regex::new(r"(?m)(?:^|`)opkit ([a-z]+)((?: [^`\n#|]*)?)").unwrap(),
+        Regex::new(r" (--[a-z-]+)").unwrap(),
+    );
     let sandbox = Sandbox::new();
     for page in Page::all() {
-        let prose = page.text.lines().filter(|line| !line.starts_with("opkit ")).collect::<Vec<_>>().join("\n");
+        let prose =
+            page.text.lines().filter(|line| !line.starts_with("opkit ")).collect::<Vec<_>>().join("\n");
         for found in command.captures_iter(&(prose + "\n" + &page.samples("sh").concat())) {
             let mut help = sandbox.opkit(&[&found[1], "--help"]).succeeded().stdout;
             if help.contains("<COMMAND>") {
-                help.extend(found[2].split_whitespace().next().map(|inner| sandbox.opkit(&[&found[1], inner, "--help"]).stdout));
+                help.extend(
+                    found[2]
+                        .split_whitespace()
+                        .next()
+                        .map(|inner| sandbox.opkit(&[&found[1], inner, "--help"]).stdout),
+                );
             }
             let unknown = option.captures_iter(&found[2]).find(|option| !help.contains(&option[1]));
             assert!(unknown.is_none(), "{}: {}", page.path.display(), &found[0]);
@@ -85,10 +110,19 @@ fn samples_are_valid() {
         let place = page.path.display();
         for sample in page.samples("json") {
             // A sample may be a few members of a manifest.
-            let text = if sample.starts_with('"') { format!(r#"{{"id": "a", "title": "A", "version": "1", {sample}}}"#) } else { sample.into() };
-            let value: serde_json::Value = serde_json::from_str(&text).unwrap_or_else(|error| panic!("{place}: {error}"));
+            let text = if sample.starts_with('"') {
+                format!(r#"{{"id": "a", "title": "A", "version": "1", {sample}}}"#)
+            } else {
+                sample.into()
+            };
+            let value: serde_json::Value =
+                serde_json::from_str(&text).unwrap_or_else(|error| panic!("{place}: {error}"));
             if value.get("steps").is_some() {
-                assert_eq!(ScenarioFile::parse("scenarios/a.json", text.as_bytes(), None).diagnostics, [], "{place}");
+                assert_eq!(
+                    ScenarioFile::parse("scenarios/a.json", text.as_bytes(), None).diagnostics,
+                    [],
+                    "{place}"
+                );
             } else if value.get("title").is_some() && value.get("version").is_some() {
                 assert_eq!(Manifest::parse(text.as_bytes()).diagnostics, [], "{place}");
             }
@@ -98,7 +132,9 @@ fn samples_are_valid() {
         }
         for sample in page.samples("python") {
             sandbox.write("sample.py", sample);
-            sandbox.finish(sandbox.confine(Command::new("python3").args(["-m", "ast", "sample.py"]))).succeeded();
+            sandbox
+                .finish(sandbox.confine(Command::new("python3").args(["-m", "ast", "sample.py"])))
+                .succeeded();
         }
     }
 }

@@ -85,7 +85,8 @@ pub async fn read(server: &Server, uri: &str) -> Result<Value, Diagnostic> {
     let client = server.person().await?;
     let candidate = client.version(id, digest).await?;
     let page = json!({ "id": id, "digest": digest, "page_seal": client.seal(&["page", id, digest]) });
-    let alias = if candidate.manifest().permissions.is_empty() { "" } else { "window.app = openprogramApp.app;" };
+    let alias =
+        if candidate.manifest().permissions.is_empty() { "" } else { "window.app = openprogramApp.app;" };
     let html = blocking(move || opkit_builder::single_file(&candidate)).await?;
     let html = with_transport(html.as_bytes(), &format!("{TRANSPORT}\nconnectToMcpHost({page}); {alias}"));
     Ok(
