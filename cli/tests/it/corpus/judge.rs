@@ -47,9 +47,11 @@ fn cases(report: &Value) -> impl Iterator<Item = &Value> {
     report["cases"].as_array().into_iter().flatten()
 }
 
-/// A case that ends in `error` was not judged, so it has caught nothing.
+/// A case that ends in `error` has caught nothing, and neither has the complaint that nothing was verified.
 fn failed_suites(report: &Value) -> impl Iterator<Item = &str> {
-    cases(report).filter(|case| case["status"] == "failed").filter_map(|case| case["suite"].as_str())
+    let catches =
+        cases(report).filter(|case| case["status"] == "failed" && case["id"] != "scenario/any-effect");
+    catches.filter_map(|case| case["suite"].as_str())
 }
 
 fn describe(report: &Value) -> String {
