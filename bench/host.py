@@ -1,4 +1,4 @@
-"""Times every command, and HTTP, page and MCP calls, on a small home and on a large one, beside a fresh Python process.
+"""Times commands and HTTP, page and MCP calls on a small and a large home, beside a fresh Python process.
 
 Usage: python3 bench/host.py target/release/opkit
 
