@@ -26,7 +26,7 @@ pub enum Command {
     #[command(flatten)]
     Mcp(crate::mcp::Command),
     /// Write, install and run methods: `.hns` packages, which have no page
-    #[command(subcommand)]
+    #[command(subcommand, after_help = method::EXAMPLES)]
     Method(method::Command),
     #[command(flatten)]
     Machine(machine::Command),

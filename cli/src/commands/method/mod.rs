@@ -9,6 +9,11 @@ use opkit_sdk_schema::Diagnostic;
 use crate::output::{Outcome, Terminal};
 use crate::tasks::{Threads, block_on};
 
+pub const EXAMPLES: &str = "\
+Examples:
+  opkit method install examples/file-review.hns
+  opkit method run file-review@1.0.0 --project . --allow-tool read";
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     #[command(flatten)]
