@@ -26,6 +26,8 @@ pub(crate) struct Played {
     pub world: Rc<World>,
     pub page: Snapshot,
     pub controls: Vec<Control>,
+    /// The values in the page's `localStorage`.
+    pub web_storage: String,
     /// Whether a run waits for an answer.
     pub is_asking: bool,
     /// The expectations, of this move and earlier ones, that have held ever since their own.
@@ -222,7 +224,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
             world = Rc::new(session.world().await?);
         }
         let changes = without_times(before.value()) != without_times(world.value());
-        let mut controls = Vec::new();
+        let (mut controls, mut web_storage) = Default::default();
         if in_detail {
             holding.extend(this.expectations.iter().cloned());
             for expectation in std::mem::take(&mut holding) {
@@ -231,6 +233,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
                 }
             }
             controls = session.controls().await?;
+            web_storage = session.probe("webStorage()").await?;
         }
         let (page, is_asking) = (session.take.page.clone(), session.is_asking());
         played.push(Played {
@@ -240,6 +243,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
             world: world.clone(),
             page,
             controls,
+            web_storage,
             is_asking,
             holding: holding.clone(),
         });

@@ -5,8 +5,8 @@ use opkit_sdk_schema::{ControlState, Step};
 use super::{DESTRUCTIVE, has_word};
 use crate::clean::Clean;
 use crate::finding::{Finding, Verdict};
-use crate::plot::{Expectation, describe};
-use crate::stage::{Control, Session};
+use crate::plot::{Expectation, Move, describe};
+use crate::stage::{Control, LineKind, Session};
 use crate::world::{mentions, texts};
 
 const MOST_REVEALS: usize = 8;
@@ -36,6 +36,20 @@ pub(crate) fn is_data(clean: &Clean, upto: usize, text: &str) -> bool {
         || world.has_value(text)
 }
 
+/// Whether the text is on a line with typed text that the page put in `localStorage`, meaning it to last.
+fn is_in_web_storage(clean: &Clean, upto: usize, text: &str) -> bool {
+    let played = &clean.played[upto];
+    let mut typed = clean.moves()[..=upto]
+        .iter()
+        .filter_map(Move::typed)
+        .filter(|typed| mentions(&played.web_storage, typed));
+    typed.any(|typed| {
+        played.page.lines.iter().any(|line| {
+            line.kind == LineKind::Record && mentions(&line.text, typed) && mentions(&line.text, text)
+        })
+    })
+}
+
 /// The expectations that a reopened view owes its user after a move, where the author has not said.
 pub(crate) fn derived(clean: &Clean, upto: usize) -> Vec<Expectation> {
     let is_kept = |expectation: &&Expectation| {
@@ -46,7 +60,9 @@ pub(crate) fn derived(clean: &Clean, upto: usize) -> Vec<Expectation> {
                 let removes = played.effects.any() || has_word(&played.control.name, &["delete", "remove"]);
                 removes && clean.before(index).page.shows(expect)
             }
-            Step::Expect { expect, .. } => is_data(clean, upto, expect),
+            Step::Expect { expect, .. } => {
+                is_data(clean, upto, expect) || is_in_web_storage(clean, upto, expect)
+            }
             Step::Control { .. } => played.effects.any(),
             Step::State { .. } => true,
             _ => false,
@@ -100,7 +116,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, upto: usize) ->
         .fail()
 }
 
-async fn written(session: &mut Session, moves: &[crate::plot::Move]) -> Verdict<Option<(Finding, bool)>> {
+async fn written(session: &mut Session, moves: &[Move]) -> Verdict<Option<(Finding, bool)>> {
     let play = async {
         session.watch(&moves[0].expectations);
         session.settle_for(0.0).await?;

@@ -6,7 +6,7 @@ use super::{Case, Material, sample};
 use crate::clean::Clean;
 use crate::finding::{Finding, Verdict};
 use crate::judge::lines::{Known, demand_alert_gone};
-use crate::judge::{action_of, again, demand_no_loss};
+use crate::judge::{action_of, again, concerns_data, demand_no_loss};
 use crate::plot::quote;
 use crate::provider::Failure;
 use crate::report::EventKind;
@@ -130,7 +130,9 @@ fn demand_no_answer_stored(clean: &Clean, index: usize, call: usize, held: &Worl
     };
     let [held, now] = [held, now].map(|world| clean.mask.shape(world));
     let before = clean.shape_before(clean.origin(index));
-    let changes = overwritten(&now, &before, &held, &clean.shape_after(index), is_reply);
+    let changes = overwritten(&now, &before, &held, &clean.shape_after(index), is_reply, |value| {
+        concerns_data(clean, &[value.to_owned()])
+    });
     if changes.is_empty() {
         return Ok(());
     }

@@ -5,7 +5,9 @@ use super::{Case, Material, sample};
 use crate::clean::Clean;
 use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::judge::lines::Known;
-use crate::judge::{Depth, action_of, again, concerns_data, demand_no_loss, kept, restore, shortfall};
+use crate::judge::{
+    Depth, action_of, again, concerns_data, demand_no_loss, has_word, kept, restore, shortfall,
+};
 use crate::stage::{Boundary, Hold, Session};
 use crate::world::World;
 
@@ -191,10 +193,14 @@ async fn interrupt(
     if has_landed {
         return if view == View::Open { go_on(session, clean, index).await } else { Ok(()) };
     }
+    let is_typing = clean.moves()[index].typed().is_some();
     if let View::Reopened(depth) = view {
         restore(session, clean, clean.origin(index), depth).await?;
-    } else if matches!(hold, Some(Hold::Call(_))) && looks_done(session, clean, index) {
-        if is_told || !concerns_data(clean, &short.missing) {
+    } else if matches!(hold, Some(Hold::Call(_))) && (is_typing || looks_done(session, clean, index)) {
+        // A field that holds what was typed claims nothing, and nobody types it a second time.
+        let says_saved = |line: &String| has_word(line, &["saved"]) && !clean.before(index).page.shows(line);
+        let claims_nothing = is_typing && !session.take.effects.lines.iter().any(says_saved);
+        if is_told || claims_nothing || !concerns_data(clean, &short.missing) {
             return Ok(());
         }
         let fix = "When `save()` rejects, say so, or save again once the `connection` event says that the host is back.";

@@ -246,6 +246,7 @@ pub(crate) fn overwritten(
     held: &Shape,
     after: &Shape,
     is_reply: impl Fn(&str) -> bool,
+    is_data: impl Fn(&str) -> bool,
 ) -> Vec<String> {
     let landed = after.facts().without(&held.facts()).filter(|_, value| is_reply(value));
     let paths: BTreeSet<_> = landed.iter().map(|(path, _)| path).collect();
@@ -274,7 +275,10 @@ pub(crate) fn overwritten(
             .iter()
             .any(|(at, record)| is_field_of(at) && record.facts().iter().any(|(_, held)| held == value))
     };
-    let allowed = there(before).plus(&there(held)).plus(&there(after).without(&landed));
+    // What was put there while waiting may stay if it is data, such as an earlier reply, but not a placeholder.
+    let allowed = there(before)
+        .plus(&there(held).filter(|_, value| is_data(value)))
+        .plus(&there(after).without(&landed));
     let added = there(seen).without(&allowed).filter(|path, value| !is_innocent(path, value));
     [gone.lines('-'), added.lines('+')].concat()
 }

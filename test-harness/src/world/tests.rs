@@ -66,7 +66,8 @@ fn a_failure_may_be_logged_beside_the_answers_but_not_as_one() {
     let chat = |last: Value| shape(&json!({ "chat": [asked, last] }));
     let held = shape(&json!({ "chat": [asked] }));
     let after = chat(json!({ "role": "model", "text": "Because." }));
-    let changes = |seen| overwritten(&seen, &Shape::EMPTY, &held, &after, |text| text.contains("Because"));
+    let changes =
+        |seen| overwritten(&seen, &Shape::EMPTY, &held, &after, |text| text.contains("Because"), |_| false);
     assert!(changes(held.clone()).is_empty());
     assert!(changes(chat(json!({ "role": "error", "text": "It failed." }))).is_empty());
     assert_eq!(

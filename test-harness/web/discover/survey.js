@@ -73,7 +73,8 @@ function fieldsOf(button, peers) {
   if (form) return fields.filter((field) => field.closest("form") === form);
   const loose = fields.filter((field) => !field.closest("form"));
   let box = button.parentElement;
-  while (box && !loose.some((field) => box?.contains(field) && !field.matches(TICKS))) box = box.parentElement;
+  while (box && !loose.some((field) => box?.contains(field) && !field.matches(TICKS)))
+    box = box.parentElement;
   const near = loose.filter((field) => box?.contains(field));
   // A form's last row often holds its button, so the rows above count too.
   const above = peers.slice(0, near[0] ? peers.indexOf(near[0]) : 0);
@@ -117,7 +118,17 @@ function slotOf(element) {
  * @param {Element} element
  */
 function wishesOf(element) {
-  const names = ["placeholder", "pattern", "min", "max", "step", "minlength", "maxlength", "inputmode", "accept"];
+  const names = [
+    "placeholder",
+    "pattern",
+    "min",
+    "max",
+    "step",
+    "minlength",
+    "maxlength",
+    "inputmode",
+    "accept",
+  ];
   const options = element instanceof HTMLSelectElement ? [...element.options] : [];
   return {
     ...Object.fromEntries(names.map((name) => [name, element.getAttribute(name) ?? ""])),
@@ -156,7 +167,8 @@ export function survey(known) {
     const [record, purpose, dialog] = [records[index], purposeOf(element), element.closest(DIALOGS)];
     const peers = elements.filter((_, other) => homes[other] === homes[index]);
     const isButton = roleOf(element) === "button" && !element.matches("summary, [type=file]");
-    const fields = isButton || (purpose === "fill" && element.closest("form")) ? fieldsOf(element, peers) : [];
+    const fields =
+      isButton || (purpose === "fill" && element.closest("form")) ? fieldsOf(element, peers) : [];
     const title = record ? titleIn(record, known) : undefined;
     const prose = record ? blocks(record).filter((block) => !block.element.closest("button, a")) : [];
     const data = [...known, ...prose.map((block) => block.text).filter((text) => text.length > 2)];

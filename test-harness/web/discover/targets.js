@@ -36,7 +36,8 @@ function cssPath(element) {
  */
 export function targetOf(element, purpose, known, title) {
   const role = roleOf(element) || undefined;
-  const name = lastingName(nameOf(element) || (purpose === "click" ? visibleText(element) : ""), known) || undefined;
+  const name =
+    lastingName(nameOf(element) || (purpose === "click" ? visibleText(element) : ""), known) || undefined;
   const query = name ? { name } : { role };
   const nth = findAll({ role, name }, purpose).indexOf(element);
   const candidates = [

@@ -98,6 +98,17 @@ class Probe {
     return isOther ? { problem: "missing" } : { ...ready(same, "click", ""), control: facts };
   }
 
+  /** What the page has put in the web storage that a build gives it, which forgets. */
+  webStorage() {
+    try {
+      return Array.from({ length: localStorage.length }, (_, n) =>
+        localStorage.getItem(localStorage.key(n) ?? ""),
+      ).join(" ");
+    } catch {
+      return "";
+    }
+  }
+
   actedElement() {
     return this.#acted?.element;
   }
