@@ -8,15 +8,24 @@ mod register;
 mod report;
 mod selection;
 mod steps;
+mod turns;
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::apps::copy_app;
+use crate::support::{Sandbox, repository};
 
 /// A sandbox with the template in `app`.
 fn scaffold(template: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.opkit(&["new", "app", "--template", template]).succeeded();
+    sandbox
+}
+
+/// A sandbox with the fixture in `app`.
+fn fixture(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy_app(&repository().join("cli/tests/it/fixtures").join(name), &sandbox.path("app"));
     sandbox
 }
 

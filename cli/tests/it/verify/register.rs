@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use opkit_test_harness::browser::Browser;
 use serde_json::{Value, json};
 
-use super::{codes, ids, scaffold};
+use super::{codes, fixture, ids, scaffold};
 use crate::support::Sandbox;
 
 /// Scaffolds, verifies and registers a template, then opens it as its user would.
@@ -68,19 +68,9 @@ async fn file_analysis_goes_from_new_to_open() {
     from_new_to_open("file-analysis", "Nothing analyzed yet.").await;
 }
 
-/// An app with few cases: one operation that stores a text, and a page that shows it.
-fn small_app() -> Sandbox {
-    let sandbox = Sandbox::new();
-    crate::apps::copy_app(
-        &crate::support::repository().join("cli/tests/it/fixtures/motto"),
-        &sandbox.path("app"),
-    );
-    sandbox
-}
-
 #[test]
 fn a_failing_upgrade_changes_nothing_and_a_migration_mends_it() {
-    let sandbox = small_app();
+    let sandbox = fixture("motto");
     let events = sandbox.opkit(&["register", "app", "--json", "--events"]).succeeded();
     let lines: Vec<Value> = events.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let [.., last_case, result] = &lines[..] else { panic!("{events}") };
@@ -111,7 +101,7 @@ fn a_failing_upgrade_changes_nothing_and_a_migration_mends_it() {
 
 #[test]
 fn neither_a_partial_pass_nor_someone_elses_waiver_registers_a_fault() {
-    let sandbox = small_app();
+    let sandbox = fixture("motto");
     sandbox.edit("app/index.html", "shown.textContent", "shown.innerHTML");
     sandbox.opkit(&["verify", "app", "--suite", "scenario"]).succeeded();
     let waived = sandbox.opkit(&["verify", "app", "--allow", "markup/*", "--json"]).succeeded().json();

@@ -3,26 +3,18 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::ids;
-use crate::apps::copy_app;
-use crate::support::{Sandbox, repository};
-
-fn workbench() -> Sandbox {
-    let sandbox = Sandbox::new();
-    copy_app(&repository().join("cli/tests/it/fixtures/steps"), &sandbox.path("app"));
-    sandbox
-}
+use super::{fixture, ids};
 
 #[test]
 fn every_kind_of_step_can_pass() {
-    let finished = workbench().opkit(&["verify", "app", "--suite", "scenario", "--json"]).succeeded();
+    let finished = fixture("steps").opkit(&["verify", "app", "--suite", "scenario", "--json"]).succeeded();
     let names = ["agent", "cancel-midway", "files", "late-save", "undo-toast"];
     assert_eq!(ids(&finished.json(), "passed"), names.map(|name| format!("scenario/{name}")));
 }
 
 #[test]
 fn every_kind_of_step_can_fail_and_says_why() {
-    let sandbox = workbench();
+    let sandbox = fixture("steps");
     std::fs::remove_dir_all(sandbox.path("app/scenarios")).unwrap();
     for (name, steps) in [
         ("ambiguous", json!([{ "click": { "role": "button" } }])),
