@@ -74,10 +74,9 @@ impl Inliner {
                 Content::Script(_, code) => {
                     format!("<script{attributes}>{}</script>", self.classic(self.entry(), code))
                 }
-                Content::Style(css) => format!(
-                    "<style{attributes}>{}</style>",
-                    inline_style(&self.sheet(self.entry(), css, &mut Vec::new()))
-                ),
+                Content::Style(css) => {
+                    format!("<style{attributes}>{}</style>", inline_style(&self.sheet(self.entry(), css)))
+                }
                 Content::File(import) => {
                     let Some((path, bytes)) = self.file(self.entry(), &import.specifier) else { continue };
                     match import.kind {
@@ -92,7 +91,7 @@ impl Inliner {
                         ImportKind::Sheet(_) => {
                             format!(
                                 "<style{attributes}>{}</style>",
-                                inline_style(&self.sheet(&path, &decode(bytes), &mut Vec::new()))
+                                inline_style(&self.sheet(&path, &decode(bytes)))
                             )
                         }
                         _ => {
@@ -148,27 +147,23 @@ impl Inliner {
         format!("data:{kind};base64,{}{}", BASE64_STANDARD.encode(bytes), url::fragment(written))
     }
 
-    fn sheet(&self, path: &str, css: &str, open: &mut Vec<String>) -> String {
-        self.seen.lock().inlined.insert(path.to_owned());
-        let unit = style::compile(css, path, false).unit;
-        open.push(path.to_owned());
-        let mut inlined = unit.layers.clone();
-        for import in &unit.imports {
-            if let ImportKind::Sheet(at_rules) = &import.kind
-                && let Some((imported, bytes)) =
-                    self.file(path, &import.specifier).filter(|(imported, _)| !open.contains(imported))
-            {
-                inlined += &style::wrapped(&self.sheet(&imported, &decode(bytes), open), at_rules);
-            }
-        }
-        open.pop();
-        inlined
-            + &style::with_urls(&unit.css, |index| {
+    /// `css` is the text of the file at `path`, or of a `<style>` element in it.
+    fn sheet(&self, path: &str, css: &str) -> String {
+        style::flatten(path.to_owned(), &|file| {
+            self.seen.lock().inlined.insert(file.clone());
+            let imported = self.candidate.ui_file(file).filter(|_| file != path).map(|bytes| decode(bytes));
+            let unit = style::compile(imported.as_deref().unwrap_or(css), file, false).unit;
+            let imports = unit.imports.iter().filter_map(|import| {
+                Some((self.file(file, &import.specifier)?.0, import.kind.conditions()?.to_vec()))
+            });
+            let css = style::with_urls(&unit.css, |index| {
                 let written = unit.imports.get(index).map_or("", |import| &import.specifier);
-                self.file(path, written)
-                    .map(|(file, bytes)| self.data_url(&file, bytes, written))
+                self.file(file, written)
+                    .map(|(path, bytes)| self.data_url(&path, bytes, written))
                     .unwrap_or_default()
-            })
+            });
+            style::Sheet { imports: imports.collect(), layers: unit.layers, css }
+        })
     }
 
     fn classic(&self, path: &str, code: &str) -> String {
@@ -202,8 +197,7 @@ impl Inliner {
         let seen = self.seen.lock();
         let paths: Vec<String> = seen.lazy_sheets.difference(&seen.inlined).cloned().collect();
         drop(seen);
-        let sheet =
-            |path: &String| Some(self.sheet(path, &decode(self.candidate.ui_file(path)?), &mut Vec::new()));
+        let sheet = |path: &String| Some(self.sheet(path, &decode(self.candidate.ui_file(path)?)));
         paths.iter().filter_map(sheet).map(|css| format!("<style>{}</style>", inline_style(&css))).collect()
     }
 
@@ -231,7 +225,11 @@ impl Inliner {
             ))
         };
         let files: BTreeMap<String, String> = wanted.into_iter().filter_map(entry).collect();
-        format!("<script>(()=>{{{EMBED}embed({},{})}})()</script>", serde_json::json!(files), quote(script::EMBEDDED_BASE))
+        format!(
+            "<script>(()=>{{{EMBED}embed({},{})}})()</script>",
+            serde_json::json!(files),
+            quote(script::EMBEDDED_BASE)
+        )
     }
 
     /// Whether one of the strings is the file's path, or begins it as `data/` and `page-` do.
@@ -301,7 +299,7 @@ impl Modules for Inliner {
         Ok(match extension(path).as_str() {
             "json" => Loaded::Json(text.into_owned()),
             "css" => {
-                let css = quote(&self.sheet(path, &text, &mut Vec::new()));
+                let css = quote(&self.sheet(path, &text));
                 Loaded::Script(format!(
                     "const sheet = new CSSStyleSheet(); sheet.replaceSync({css}); export default sheet;"
                 ))

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use opkit_sdk_schema::manifest::{is_within, join};
 use opkit_sdk_schema::{Diagnostic, Package, Ui, sdk};
 
-use crate::graph::{ASSETS, Graph, Key, Node, Role, SHEET_TEXT};
+use crate::graph::{ASSETS, Graph, Node, Role, SHEET_TEXT};
 use crate::link::{ENTRY_CHUNK, Scripts};
 use crate::page::{Edits, Tag, escape};
 use crate::script::{self, Dialect, Goal};
@@ -123,24 +123,17 @@ pub(crate) fn one_line(css: &str) -> String {
 }
 
 /// A sheet with those that it imports. `base` leads from where it is served to the entry's folder.
-pub(crate) fn sheet(graph: &Graph, node: &Node, base: &str) -> String {
-    fn write<'a>(graph: &'a Graph, node: &'a Node, base: &str, open: &mut Vec<&'a Key>) -> String {
-        open.push(&node.module.key);
-        let mut css = node.unit.layers.clone();
-        for (import, key) in node.targets() {
-            if let ImportKind::Sheet(at_rules) = &import.kind
-                && !open.contains(&key)
-            {
-                css += &style::wrapped(&write(graph, graph.node(key), base, open), at_rules);
-            }
-        }
-        open.pop();
-        css + &style::with_urls(&node.unit.css, |index| match node.edges.get(index) {
+pub(crate) fn sheet<'a>(graph: &'a Graph, node: &'a Node, base: &str) -> String {
+    style::flatten(&node.module.key, &|key| {
+        let node = graph.node(key);
+        let imports =
+            node.targets().filter_map(|(import, key)| Some((key, import.kind.conditions()?.to_vec())));
+        let css = style::with_urls(&node.unit.css, |index| match node.edges.get(index) {
             Some(Ok(key)) => file_url(graph.node(key), &node.unit.imports[index].specifier, base),
             _ => String::new(),
-        })
-    }
-    write(graph, node, base, &mut Vec::new())
+        });
+        style::Sheet { layers: node.unit.layers.clone(), imports: imports.collect(), css }
+    })
 }
 
 fn file_url(node: &Node, written: &str, base: &str) -> String {

@@ -82,6 +82,14 @@ impl ImportKind {
         matches!(self, Self::Static | Self::ExportAll | Self::ModuleScript)
     }
 
+    /// For a sheet, the at-rules under which it applies.
+    pub fn conditions(&self) -> Option<&[String]> {
+        match self {
+            Self::Sheet(at_rules) => Some(at_rules),
+            _ => None,
+        }
+    }
+
     /// Whether the specifier is a URL, in which a bare name is a file next to the importer.
     pub fn is_url(&self) -> bool {
         !matches!(self, Self::Static | Self::ExportAll | Self::Lazy)

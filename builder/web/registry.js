@@ -100,13 +100,25 @@ function collectUnfinished(record, seen, order) {
   order.push(record);
 }
 
+/** Fails as a browser would, for a name that an ES module package lacks. @param {ModuleRecord} record */
+function requireExports({ id, dependencies }) {
+  for (const [dependency, specifier, , names] of dependencies) {
+    const loaded = names.length > 0 && Object.getPrototypeOf(recordOf(dependency).namespace);
+    const missing = loaded?.[Symbol.toStringTag] === "Module" && names.find((name) => !(name in loaded));
+    if (missing) throw new SyntaxError(`"${specifier}" does not export "${missing}", which ${id} imports`);
+  }
+}
+
 /** @param {ModuleRecord} record */
 function runBody(record) {
   try {
     if (record.load) {
       const loaded = record.load();
+      // The exports of a CommonJS module may be inherited.
+      Object.setPrototypeOf(record.namespace, loaded);
       for (const name of Object.keys(loaded)) expose(record.namespace, name, () => loaded[name]);
     }
+    requireExports(record);
     exposeSources(record);
     const result = record.steps?.next();
     if (result instanceof Promise) {

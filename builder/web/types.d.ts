@@ -2,8 +2,8 @@
 
 type Namespace = Record<string, unknown>;
 
-/** A module's id, the specifier that named it, and whether `import()` did. */
-type Dependency = [id: string, specifier: string, lazy: boolean];
+/** A module's id, the specifier that named it, whether `import()` did, and the names taken from a package. */
+type Dependency = [id: string, specifier: string, lazy: boolean, names: string[]];
 
 /** Its first step declares the exports, and its second runs the body. */
 type Factory = (

@@ -58,7 +58,9 @@ fn write<'a>(
         let imports = node.targets().filter(|(import, _)| !import.kind.is_url());
         let imports: Vec<_> = imports
             .map(|(import, key)| {
-                (id(build.graph.node(key)), &import.specifier, import.kind == ImportKind::Lazy)
+                let target = build.graph.node(key);
+                let unchecked = if target.is_foreign() { &import.names[..] } else { &[] };
+                (id(target), &import.specifier, import.kind == ImportKind::Lazy, unchecked)
             })
             .collect();
         let code = site::script(&build.graph, node);

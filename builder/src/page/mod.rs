@@ -120,6 +120,10 @@ impl Reader<'_> {
     }
 
     fn file(&mut self, url: &str, range: Range<usize>, kind: ImportKind) {
+        // A script fills such a placeholder in before anything loads.
+        if url.contains("{{") || url.contains("${") {
+            return;
+        }
         // Scripts and sheets may not come from `data:` URLs, so those are reported like any other.
         if kind != ImportKind::Url && url.contains(':') || Url::parse(url) != Url::Other {
             let import = Import::new(url.trim(), kind, self.lines.position(range.start));

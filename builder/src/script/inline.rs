@@ -41,7 +41,9 @@ impl VisitMut for Files<'_> {
                     return;
                 }
             }
-            Expr::Member(member) if member.obj.is_ident_ref_to("document") && property(member) == Some("baseURI") => {
+            Expr::Member(member)
+                if member.obj.is_ident_ref_to("document") && property(member) == Some("baseURI") =>
+            {
                 *expression = EMBEDDED_BASE.into();
                 return;
             }

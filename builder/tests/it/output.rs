@@ -118,3 +118,17 @@ fn another_tools_source_map_is_used() {
         SourceMaps::of(&app.root).unwrap().locate("http://127.0.0.1:1/apps/t/d/out/app.js", 1, 1).unwrap();
     assert_eq!((found.file.as_str(), found.line, found.column), ("src/App.vue", 5, 3));
 }
+
+#[test]
+fn sheets_that_import_each_other_twice_are_included_once() {
+    let app = App::built("import './0.css';");
+    for level in 0..40 {
+        let next = (level + 1) % 40;
+        app.write(
+            &format!("web/{level}.css"),
+            format!("@import '{next}.css'; @import '{next}.css'; .a{level} {{ top: 0 }}"),
+        );
+    }
+    let (_, css) = output(&app.build()).into_iter().find(|(path, _)| path.ends_with(".css")).unwrap();
+    assert_eq!(css.matches("top:0").count(), 40);
+}

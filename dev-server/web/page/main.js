@@ -71,6 +71,9 @@ function reloadSheets() {
     fresh.onload = () => link.remove();
     link.after(fresh);
   }
+  for (const style of document.querySelectorAll("style")) {
+    if (style.textContent?.includes("@import")) style.replaceChildren(style.textContent);
+  }
 }
 
 /** @param {Status} status */

@@ -102,6 +102,9 @@ async fn packages_of_every_shape_work() {
     let dev = Dev::start(&sandbox);
     let (_browser, page) = dev.open().await;
     page.wait_for_text("development: component,function,1,2,5px,true").await.unwrap();
+    sandbox.edit("app/web/main.ts", "{ icon }", "{ iocn as icon }");
+    page.wait_for_text(r#""styled" does not export "iocn""#).await.unwrap();
+    sandbox.write("app/web/main.ts", main);
     freeze(&sandbox);
     page.wait_for_text("production: component,function,1,2,5px,true").await.unwrap();
 }
