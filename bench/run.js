@@ -2,7 +2,6 @@
 //
 //   node bench/run.js [--opkit PATH] [--rounds N] [small] [charts] [large]
 
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -10,6 +9,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { generate, SHAPES } from "./apps.js";
 import { launch } from "./browser.js";
+import { findBrowser, median } from "./common.js";
 import { build, develop, emptyCaches, scripts } from "./measure.js";
 import { tools } from "./tools.js";
 
@@ -35,14 +35,6 @@ const MEASURES = /** @type {const} */ ({
   update: ["Save to drawn", "ms", 2],
   memory: ["Dev memory", "MB", 2],
 });
-
-/** @param {number[]} [samples] */
-const median = (samples = []) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
-
-function findBrowser() {
-  const lookUp = "command -v chromium-headless-shell || command -v chromium || command -v google-chrome";
-  return process.env.OPKIT_BROWSER ?? execFileSync("sh", ["-c", lookUp], { encoding: "utf8" }).trim();
-}
 
 /**
  * The tools take turns within each round, so that a passing load hits them alike.

@@ -121,7 +121,9 @@ impl Resolver {
 
     /// The tsconfig that covers TypeScript in the folder, through `references` too; else the app's own.
     fn tsconfig(&self, folder: &Path) -> Result<Option<Arc<TsConfig>>, ResolveError> {
-        if let Some(covering) = self.scripts.find_tsconfig(folder.join("module.ts"))? {
+        // The resolver would take a bare `#` for the start of a fragment.
+        let module = folder.join("module.ts").to_string_lossy().replace('#', "\0#");
+        if let Some(covering) = self.scripts.find_tsconfig(module)? {
             return Ok(Some(covering));
         }
         let places = [&self.source, &self.root].into_iter().filter(|place| folder.starts_with(place));
