@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use opkit_sdk_schema::{Capability, Manifest};
+use opkit_sdk_schema::{Capability, Manifest, Step};
 
 use super::beat::Beat;
 
@@ -31,6 +31,9 @@ const MISFITS: [&str; 4] =
 pub(crate) fn weighed(case: Case, clean: Option<Rc<Clean>>) -> Case {
     let (id, plot, step) = (case.id.clone(), case.plot.clone(), case.step);
     let mut weighed = Case::new(id, async move |session| match (case.play(session).await, &clean) {
+        (Err(Stop::Failed(finding)), Some(clean)) if is_same_file_again(&finding, clean, step) => {
+            finding.certain_if(false).fail()
+        }
         (Err(Stop::Failed(finding)), Some(clean)) if holds_anyway(&finding, clean, step) => {
             finding.certain().fail()
         }
@@ -72,6 +75,12 @@ fn holds_anyway(finding: &Finding, clean: &Clean, step: Option<usize>) -> bool {
         }
         _ => false,
     }
+}
+
+/// A browser tells a page nothing when the same file is chosen twice, and few pages work around that.
+fn is_same_file_again(finding: &Finding, clean: &Clean, step: Option<usize>) -> bool {
+    let action = step.and_then(|step| clean.plot.step(step));
+    finding.code == "verify/retry-fails" && matches!(action, Some(Step::Upload { .. }))
 }
 
 /// Whether a person did the move, nothing refused it, and the app made something of the model's replies.

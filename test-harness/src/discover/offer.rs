@@ -39,7 +39,7 @@ pub(super) struct Offer {
     pub purpose: Purpose,
     /// Its name, with `…` for data and `#` for numbers.
     pub label: String,
-    /// The tags that lead down to it.
+    /// The tags around it.
     pub slot: String,
     /// The dialog or named part of the page that it is in.
     pub setting: String,

@@ -288,7 +288,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn a_number_keeps_to_its_bounds_and_step(min in -500..500, step in 1..50, steps in 0..40, nth in 0..30usize, label in "Amount|Size") {
+        fn a_number_keeps_to_its_bounds_and_step(min in -500..500i32, step in 1..50i32, steps in 0..40i32, nth in 0..30usize, label in "Amount|Size") {
             let (mut number, max) = (field(&label, "number"), min + step * steps);
             (number.wishes.min, number.wishes.max) = (min.to_string(), max.to_string());
             number.wishes.step = step.to_string();

@@ -23,7 +23,8 @@ impl Report {
             suite.add_test_case(TestCase::new("verify", failure(NonSuccessKind::Error, &self.diagnostics)));
             xml.add_test_suite(suite);
         }
-        xml.to_string().expect("writing to a string succeeds")
+        // The library takes out control characters, but XML forbids these two as well.
+        xml.to_string().expect("writing to a string succeeds").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
     }
 }
 
@@ -61,4 +62,16 @@ fn in_full(diagnostics: &[Diagnostic]) -> String {
         .iter()
         .map(|diagnostic| format!("{diagnostic}\n{}", diagnostic.hint.as_deref().unwrap_or_default()));
     told.collect::<Vec<_>>().join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_apps_text_leaves_the_xml_well_formed() {
+        let diagnostics = vec![Diagnostic::error("verify/x", "a\u{1}\u{ffff}</error>b")];
+        let xml = Report { diagnostics, ..Report::default() }.junit();
+        assert!(xml.contains("a\u{fffd}&lt;/error&gt;b") && !xml.contains(['\u{1}', '\u{ffff}']), "{xml}");
+    }
 }

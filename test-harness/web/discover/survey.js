@@ -2,7 +2,7 @@
 
 import { isReachable } from "../dom/locate.js";
 import { isControl, isField, nameOf, roleOf } from "../dom/roles.js";
-import { blocks, descendants, isVisible, squeeze, visibleText } from "../dom/text.js";
+import { blocks, descendants, drawnChildren, isVisible, squeeze, visibleText } from "../dom/text.js";
 import { control } from "../probe/sight.js";
 import { targetOf } from "./targets.js";
 
@@ -12,11 +12,38 @@ const DIALOGS = "dialog, [role=dialog], [role=alertdialog]";
 const TICKS = "input:is([type=checkbox], [type=radio])";
 
 /**
+ * The element and those around it, outwards, through shadow roots.
+ * @param {Element | null} element
+ * @returns {Element[]}
+ */
+function lineage(element) {
+  if (!element) return [];
+  const { parentNode, parentElement } = element;
+  return [element, ...lineage(parentNode instanceof ShadowRoot ? parentNode.host : parentElement)];
+}
+
+/**
+ * @param {Element} element
+ * @param {string} selector
+ */
+function around(element, selector) {
+  return lineage(element).find((part) => part.matches(selector)) ?? null;
+}
+
+/**
+ * @param {Node} node
+ * @returns {string}
+ */
+function shadowedText(node) {
+  return node instanceof Text ? squeeze(node.data) : drawnChildren(node).map(shadowedText).join(" ");
+}
+
+/**
  * @param {Element} element
  * @param {string[]} known
  */
 function titleIn(element, known) {
-  const text = squeeze(element.textContent).toLowerCase();
+  const text = shadowedText(element).toLowerCase();
   return known.find((title) => text.includes(title.toLowerCase()));
 }
 
@@ -26,13 +53,15 @@ function titleIn(element, known) {
  * @param {string[]} known
  */
 function recordOf(element, known) {
-  const row = element.closest("li, tr, [role=listitem], [role=row]");
-  if (row && !row.closest("nav, [role=tablist], [role=menu]")) return row;
+  const row = around(element, "li, tr, [role=listitem], [role=row]");
+  if (row && !around(row, "nav, [role=tablist], [role=menu]")) return row;
   /** @param {Element} card */
   const build = (card) => [card, ...card.children].map((part) => part.localName).join();
-  for (let card = element; card.parentElement; card = card.parentElement) {
+  for (const card of lineage(element)) {
     const title = titleIn(card, known);
-    const twins = title ? [...card.parentElement.children].filter((twin) => build(twin) === build(card)) : [];
+    const twins = title
+      ? [...(card.parentNode?.children ?? [])].filter((twin) => build(twin) === build(card))
+      : [];
     if (twins.some((twin) => (titleIn(twin, known) ?? title) !== title)) return card;
   }
   return null;
@@ -43,17 +72,17 @@ function recordOf(element, known) {
  * @param {Element} element
  */
 function looksClickable(element) {
-  /** @param {Element | null} part */
+  /** @param {Element | undefined} part */
   const points = (part) => part && getComputedStyle(part).cursor === "pointer";
   const listens = element instanceof HTMLElement && element.onclick && !descendants(element).some(isControl);
-  return (listens || (points(element) && !points(element.parentElement))) && !element.matches("label, body");
+  return (listens || (points(element) && !points(lineage(element)[1]))) && !element.matches("label, body");
 }
 
 /** @param {Element} element */
 function isOffered(element) {
-  if (element.matches("input[type=file]")) return element.parentElement?.checkVisibility();
+  if (element.matches("input[type=file]")) return lineage(element)[1]?.checkVisibility();
   // Following a link would leave the app.
-  if (element.closest("a[href]:not([href^='#'])") || element.matches("[readonly]")) return false;
+  if (around(element, "a[href]:not([href^='#'])") || element.matches("[readonly]")) return false;
   return isControl(element) ? isReachable(element) : looksClickable(element) && isVisible(element);
 }
 
@@ -69,13 +98,13 @@ function takesInput(element) {
  */
 function fieldsOf(button, peers) {
   const fields = peers.filter(takesInput);
-  const form = /** @type {HTMLButtonElement} */ (button).form ?? button.closest("form");
-  if (form) return fields.filter((field) => field.closest("form") === form);
-  const loose = fields.filter((field) => !field.closest("form"));
-  let box = button.parentElement;
-  while (box && !loose.some((field) => box?.contains(field) && !field.matches(TICKS)))
-    box = box.parentElement;
-  const near = loose.filter((field) => box?.contains(field));
+  const form = /** @type {HTMLButtonElement} */ (button).form ?? around(button, "form");
+  if (form) return fields.filter((field) => around(field, "form") === form);
+  const loose = fields.filter((field) => !around(field, "form"));
+  /** @param {Element} box */
+  const within = (box) => loose.filter((field) => lineage(field).includes(box));
+  const box = lineage(button).find((part) => within(part).some((field) => !field.matches(TICKS)));
+  const near = box ? within(box) : [];
   // A form's last row often holds its button, so the rows above count too.
   const above = peers.slice(0, near[0] ? peers.indexOf(near[0]) : 0);
   return [...above.slice(above.findLastIndex((peer) => !loose.includes(peer)) + 1), ...near];
@@ -105,12 +134,14 @@ function generic(text, data) {
 }
 
 /**
- * The tags down to an element, which the same control has in every record.
+ * The tags around an element, which the same control has in every record.
  * @param {Element} element
  * @returns {string}
  */
 function slotOf(element) {
-  return element.parentElement ? `${slotOf(element.parentElement)}>${element.localName}` : "";
+  return lineage(element)
+    .map((part) => part.localName)
+    .join("<");
 }
 
 /**
@@ -152,7 +183,9 @@ function purposeOf(element) {
 
 /** @param {string[]} known texts that are the user's data */
 export function survey(known) {
-  const root = [...document.querySelectorAll("dialog:modal")].at(-1) ?? document.documentElement;
+  const root =
+    descendants(document.documentElement).findLast((part) => part.matches(":modal")) ??
+    document.documentElement;
   /** @type {Map<string, number>} */
   const alike = new Map();
   const isAmongFirst = (/** @type {Element} */ element) => {
@@ -161,19 +194,21 @@ export function survey(known) {
   };
   const elements = descendants(root).filter(isOffered).filter(isAmongFirst).slice(0, MOST_OFFERS);
   const records = elements.map((element) => recordOf(element, known));
-  const homes = elements.map((element, index) => records[index] ?? element.closest(DIALOGS));
+  const homes = elements.map((element, index) => records[index] ?? around(element, DIALOGS));
 
   return elements.map((element, index) => {
-    const [record, purpose, dialog] = [records[index], purposeOf(element), element.closest(DIALOGS)];
+    const [record, purpose, dialog] = [records[index], purposeOf(element), around(element, DIALOGS)];
     const peers = elements.filter((_, other) => homes[other] === homes[index]);
     const isButton = roleOf(element) === "button" && !element.matches("summary, [type=file]");
     const fields =
-      isButton || (purpose === "fill" && element.closest("form")) ? fieldsOf(element, peers) : [];
+      isButton || (purpose === "fill" && around(element, "form")) ? fieldsOf(element, peers) : [];
     const title = record ? titleIn(record, known) : undefined;
-    const prose = record ? blocks(record).filter((block) => !block.element.closest("button, a")) : [];
+    const prose = record ? blocks(record).filter((block) => !around(block.element, "button, a")) : [];
     const data = [...known, ...prose.map((block) => block.text).filter((text) => text.length > 2)];
     const name = nameOf(element) || (purpose === "click" ? visibleText(element) : "");
-    const part = element.parentElement?.closest("[aria-label], [role=tabpanel]");
+    const part = lineage(element)
+      .slice(1)
+      .find((part) => part.matches("[aria-label], [role=tabpanel]"));
     return {
       ...control(element),
       name,

@@ -54,6 +54,11 @@ fn enter_an_explicit_save_and_an_upload() {
 }
 
 #[test]
+fn controls_in_shadow_roots() {
+    assert_saves_scenarios_that_pass("shelf");
+}
+
+#[test]
 fn a_project_file_json_from_the_model_and_an_operation_for_agents() {
     assert_saves_scenarios_that_pass("quiz");
 }
