@@ -69,7 +69,7 @@ fn links_lead_somewhere() {
 #[test]
 fn every_command_and_option_named_exists() {
     let (command, option) = (
-        Regex::new(r"(?m)(?:^|`)opkit ([a-z]+)((?: [^`\n#|]*)?)").unwrap(),
+        Regex::new(r"(?m)(?:^|`)opkit ([a-z]+)((?: [^`\n#|&]*)?)").unwrap(),
         Regex::new(r" (--[a-z-]+)").unwrap(),
     );
     let sandbox = Sandbox::new();

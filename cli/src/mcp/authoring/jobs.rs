@@ -98,11 +98,11 @@ impl Jobs {
         let given =
             Work { draft: draft.clone(), revision: identity.1.clone(), cancel: cancel.clone(), progress };
         tokio::spawn(async move {
-            if let Some(earlier) = earlier {
-                if given.cancel.run_until_cancelled(earlier.ended()).await.is_none() {
-                    earlier.cancel.cancel();
-                    earlier.ended().await;
-                }
+            if let Some(earlier) = earlier
+                && given.cancel.run_until_cancelled(earlier.ended()).await.is_none()
+            {
+                earlier.cancel.cancel();
+                earlier.ended().await;
             }
             reply.send_replace(Some(blocking(move || work(given)).await.unwrap_or_else(Reply::from)));
         });
