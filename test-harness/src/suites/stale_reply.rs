@@ -16,6 +16,8 @@ const MOST_CHANGES: usize = 6;
 /// Where the user is looking is not a change that a reply could be stale for.
 const VIEW_WORDS: [&str; 5] = ["select", "focus", "active", "current", "last"];
 
+const ACCEPTING: [&str; 7] = ["accept", "apply", "approve", "confirm", "use", "keep", "yes"];
+
 pub(super) fn cases(material: &Material) -> Vec<Case> {
     let is_by_hand = |(other, change): &(&Rc<Clean>, usize)| {
         other.played[*change].changes && !(0..=*change).any(|index| other.played[index].effects.has_turn())
@@ -64,8 +66,11 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, intruder: &Int
     session.evidence.note(EventKind::Fault, "let the reply come, in the first view");
     session.release();
     session.settle().await?;
-    // A reply may be only a proposal until the step that accepts it.
-    let accepted = clean.plot.all().skip(index).find(|&later| clean.played[later].changes).unwrap_or(index);
+    // A reply may be only a proposal, stored or not, until the step that accepts it.
+    let mut changing = clean.plot.all().skip(index).filter(|&later| clean.played[later].changes);
+    let first = changing.next().unwrap_or(index);
+    let accepts = |later: &usize| first == index && has_word(&clean.played[*later].control.name, &ACCEPTING);
+    let accepted = changing.next().filter(accepts).unwrap_or(first);
     for later in &clean.moves()[index + 1..=accepted] {
         session.try_to(&later.action).await?;
     }
