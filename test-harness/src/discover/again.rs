@@ -70,7 +70,11 @@ pub(super) async fn mark_repeats(explorer: &mut Explorer<'_>, beat: &mut Beat) -
     let fix = "The second click lands on the row that moved up. Unless that is meant, ignore a click whose \
                `event.detail` is above 1, as the SDK's `action` does.";
     let doubt = |click| {
-        Finding::new("verify/counts-twice", format!("a double {} deletes two records", describe(click)), fix)
+        Finding::new(
+            "verify/counts-twice",
+            format!("a double {} deletes two records", describe(click).replacen("click", "click on", 1)),
+            fix,
+        )
     };
     Ok(beat.steps.last().filter(|_| deletes).map(|click| doubt(click).warning().standalone()))
 }
