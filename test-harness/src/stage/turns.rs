@@ -89,8 +89,8 @@ impl Session {
         let deadline = Instant::now() + self.app.patience();
         while Instant::now() < deadline {
             let Some(turn) = &self.take.runs.followed[index].turn else { break };
-            let is_new_call =
-                !turn.calls.is_empty() && !(turn.is_retrying && self.take.model_failure.is_some());
+            let is_retry = turn.is_retrying && self.take.model_failure.is_some();
+            let is_new_call = !turn.calls.is_empty() && !is_retry;
             if is_new_call && self.is_held_at(Boundary::Model) {
                 self.take.runs.followed[index].phase = Phase::Held;
                 return Ok(());
