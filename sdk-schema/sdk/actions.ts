@@ -3,6 +3,7 @@
 import { setAlert, showError } from "./alerts";
 import { hasCode } from "./bridge";
 import { repeats } from "./double-click";
+import { isRecord } from "./json";
 
 /** What DOM events and React's events have in common. */
 interface UserEvent {
@@ -47,11 +48,16 @@ export function formAction<Name extends string = string>(
     const texts = [...data].map(([name, value]) => [name, typeof value === "string" ? value : value.name]);
     const clearUnedited = rememberFields(form);
     const work = async () => {
-      await handler(Object.fromEntries(texts), data);
-      if (clear) clearUnedited();
+      const outcome = await handler(Object.fromEntries(texts), data);
+      if (clear && !isUnsuccessfulRun(outcome)) clearUnedited();
     };
     return repeats(form) ? attempt(work) : once(form, JSON.stringify(texts), work);
   };
+}
+
+/** `operation(name).start()` resolves however its run ends. */
+function isUnsuccessfulRun(outcome: unknown): boolean {
+  return isRecord(outcome) && "busy" in outcome && "run" in outcome && outcome.status !== "completed";
 }
 
 async function once(control: Element, task: string, work: () => unknown): Promise<void> {

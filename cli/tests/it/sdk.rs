@@ -127,6 +127,9 @@ async fn forms_submit_as_they_would_outside_the_sandbox() {
     assert_eq!(evaluate(&page, "log").await, json!([{ "text": "first", "via": "button" }]));
     evaluate(&page, "fail(new Error('No luck'))").await;
     assert_eq!(evaluate(&page, field).await, "first", "a failure keeps the text");
+    page.press("Enter").await.unwrap();
+    evaluate(&page, "sdk.operation('refuse').start().then(finish)").await;
+    assert_eq!(evaluate(&page, field).await, "first", "so does a followed run that fails");
 
     page.press("Enter").await.unwrap();
     page.fill("Note", "second").await.unwrap();
