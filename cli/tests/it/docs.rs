@@ -1,6 +1,7 @@
 //! The manual's links, commands and samples.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use opkit_sdk_schema::{Manifest, ScenarioFile};
@@ -166,4 +167,67 @@ fn the_first_app_goes_as_described() {
         run(command).succeeded();
     }
     assert!(run("opkit state").succeeded().stdout.contains("From the terminal"));
+}
+
+/// The Rust under `folder`, without comments and unit tests.
+fn product_code(folder: &Path) -> String {
+    let read = |path: PathBuf| match path.extension() {
+        _ if path.is_dir() => product_code(&path),
+        Some(extension) if extension == "rs" => {
+            let text = std::fs::read_to_string(path).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            code.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("//")).collect()
+        }
+        _ => String::new(),
+    };
+    std::fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap().path())).collect()
+}
+
+fn code_of_every_crate() -> String {
+    let sources = std::fs::read_dir(repository()).unwrap().map(|entry| entry.unwrap().path().join("src"));
+    sources.filter(|folder| folder.is_dir()).map(|folder| product_code(&folder)).collect()
+}
+
+fn captures(pattern: &str, text: &str) -> BTreeSet<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+#[test]
+fn the_manual_has_every_diagnostic_code_and_no_other() {
+    // Media types, paths, routes and protocol names have the same shape.
+    const NO_AREAS: [&str; 8] =
+        ["application", "image", "openai", "opkit", "preview", "share", "text", "tools"];
+    // Codes that are put together: the area, the file with the names, and what marks one.
+    const COMPOSED: [(&str, &str, &str); 5] = [
+        ("sandbox", "builder/src/checks/judge.rs", r#"(?s)blocked\(.*?,\s*"([a-z]+)","#),
+        ("mcp", "builder/src/checks/judge.rs", r#"in_chat_hosts\(\s*"([a-z-]+)""#),
+        ("page", "host/web/bridge/port.js", r#"kind: "([a-z]+)""#),
+        ("scenario", "sdk-schema/src/json/shape.rs", r#"self\.(?:error|code)\("([a-z-]+)""#),
+        // Only steps come in kinds.
+        (
+            "manifest",
+            "sdk-schema/src/json/shape.rs",
+            r#"self\.(?:error|code)\("([a-z]+-(?:key|type|value))""#,
+        ),
+    ];
+    let mut in_source = captures(r#""([a-z]+/[a-z][a-z0-9-]*)""#, &code_of_every_crate());
+    in_source.retain(|code| !NO_AREAS.contains(&code.split('/').next().unwrap()));
+    for (area, file, mark) in COMPOSED {
+        in_source.extend(captures(mark, &Page::at(file).text).iter().map(|name| format!("{area}/{name}")));
+    }
+
+    let pages = ["docs/diagnostics.md", "docs/building.md"].map(|path| Page::at(path).text).concat();
+    let first_cells = Vec::from_iter(captures(r"(?m)^\|([^|]+)\|", &pages)).concat();
+    let in_manual = captures(r"`([a-z]+/[a-z][a-z0-9-]*)`", &first_cells);
+    let differing: Vec<_> = in_source.symmetric_difference(&in_manual).collect();
+    assert!(differing.is_empty(), "in the source or in docs/diagnostics.md, but not in both: {differing:?}");
+}
+
+#[test]
+fn the_manual_has_every_error_code_of_the_host() {
+    let pages = ["docs/diagnostics.md", "docs/task-surfaces.md"].map(|path| Page::at(path).text).concat();
+    let mut codes = captures(r#"\bError::new\(\s*"([a-z-]+)""#, &code_of_every_crate());
+    codes.extend(captures(r#"Self::new\(\s*"([a-z-]+)""#, &Page::at("host/src/error.rs").text));
+    codes.retain(|code| !pages.contains(&format!("`{code}`")));
+    assert!(codes.is_empty(), "docs/diagnostics.md lacks {codes:?}");
 }
