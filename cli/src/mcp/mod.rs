@@ -13,7 +13,7 @@ mod views;
 
 use std::path::PathBuf;
 
-use opkit_host::Home;
+use opkit_host::{Client, Home};
 
 use self::server::Server;
 use crate::commands::new::templates::GUIDE;
@@ -44,6 +44,9 @@ impl Command {
             Self::Guide => Outcome::done(GUIDE).with("guide", GUIDE),
             Self::Mcp { drafts, projects } => block_on(Threads::PerCore, async {
                 let server = Server::new(Home::from_env()?, drafts, &projects)?;
+                // Now or never: once this server follows the catalog, the host counts as busy.
+                // A host in trouble is reported by the first tool that needs it.
+                let _ = Client::dismiss_outdated_host(&server.home).await;
                 protocol::serve(server).await.map(|()| Outcome::streamed())
             }),
         }

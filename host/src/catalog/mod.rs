@@ -80,7 +80,17 @@ impl Catalog {
     }
 
     pub fn known_app(&self, id: &str) -> Result<App> {
-        self.app(id)?.ok_or_else(|| Error::unknown_app(id))
+        if let Some(app) = self.app(id)? {
+            return Ok(app);
+        }
+        // People and agents give the folder's name for `local.NAME`.
+        let apps = self.apps()?;
+        let ids = || apps.iter().filter(|app| app.installed).map(|app| app.id.as_str());
+        let meant = ids().find(|known| known.rsplit('.').next() == Some(id));
+        Err(match meant.or_else(|| opkit_sdk_schema::words::nearest(id, ids())) {
+            Some(meant) => Error::unknown_app(id).hint(format!("Did you mean `{meant}`?")),
+            None => Error::unknown_app(id),
+        })
     }
 
     pub fn app_with_read_token(&self, token: &str) -> Result<Option<App>> {

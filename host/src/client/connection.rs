@@ -44,13 +44,17 @@ impl Connection {
         Ok(Some(Self { address, tokens: home.tokens(Durability::PowerLoss)?, http }))
     }
 
-    /// An idle host that an earlier command started with other settings makes way for a new one.
+    /// An idle host that an earlier command started with other settings makes way, and is not found.
+    pub async fn find_current(home: &Home) -> Result<Option<Self>> {
+        let Some(found) = Self::find(home)? else { return Ok(None) };
+        let is_outdated = found.address.detached && found.address.settings != home.settings_fingerprint();
+        let has_left = is_outdated && found.stop(home, true).await?;
+        Ok((!has_left).then_some(found))
+    }
+
     pub async fn find_or_start(home: &Home) -> Result<Self> {
-        if let Some(found) = Self::find(home)? {
-            let is_outdated = found.address.detached && found.address.settings != home.settings_fingerprint();
-            if !is_outdated || !found.stop(home, true).await? {
-                return Ok(found);
-            }
+        if let Some(found) = Self::find_current(home).await? {
+            return Ok(found);
         }
         let (started, mut child) = (Instant::now(), spawn_detached(home)?);
         while started.elapsed() < PATIENCE {

@@ -97,6 +97,11 @@ impl Client {
         }
     }
 
+    /// Ends an idle background host whose settings are not this process's, and starts none.
+    pub async fn dismiss_outdated_host(home: &Home) -> Result<()> {
+        Connection::find_current(home).await.map(drop)
+    }
+
     /// The same host, with no more rights than an agent has.
     pub fn as_agent(&self) -> Self {
         Self { caller: Caller::Agent, ..self.clone() }

@@ -94,8 +94,11 @@ pub async fn state(
     let Some(part) = value.pointer_mut(&pointer).map(Value::take) else {
         let keys: Vec<String> =
             value.as_object().into_iter().flatten().map(|(key, _)| format!("/{key}")).collect();
-        return Err(Diagnostic::error("not-found", format!("nothing is stored at `{pointer}`"))
-            .hint(words::suggest(&pointer, keys.iter().map(String::as_str))));
+        let hint = match keys.is_empty() {
+            true => "The app has stored nothing yet.".into(),
+            false => words::suggest(&pointer, keys.iter().map(String::as_str)),
+        };
+        return Err(Diagnostic::error("not-found", format!("nothing is stored at `{pointer}`")).hint(hint));
     };
     Ok(Reply::json(json!({ "version": version, "value": part })))
 }

@@ -182,3 +182,28 @@ fn children_of(parent: &Value) -> Vec<(Value, String)> {
     };
     std::fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
 }
+
+#[test]
+fn a_restarted_client_gets_its_new_settings() {
+    let sandbox = Sandbox::new();
+    let host = || std::fs::read_to_string(sandbox.home().join("host.json")).unwrap();
+    let connect_with = |config: &str| {
+        std::fs::create_dir_all(sandbox.home()).unwrap();
+        std::fs::write(sandbox.home().join("config.toml"), config).unwrap();
+        Agent::connect(&sandbox, LEGACY, &[]).tools();
+        host()
+    };
+    let first = connect_with("[host]\nidle_s = 60");
+    let same = connect_with("[host]\nidle_s = 60");
+    let other = connect_with("[host]\nidle_s = 60\n[model]\nname = 'local/any'");
+    sandbox.opkit(&["stop"]).succeeded();
+    assert!(first == same && first != other, "{first}\n{same}\n{other}");
+}
+
+#[test]
+fn a_slip_in_an_id_or_pointer_is_put_right() {
+    let (sandbox, _served) = with_workbench(json!({}));
+    let agent = Agent::connect(&sandbox, LEGACY, &[]);
+    assert!(agent.refused("state", json!({ "id": "workbench" })).contains("Did you mean `test.workbench`?"));
+    assert!(agent.refused("state", json!({ "id": WORKBENCH, "pointer": "/a" })).contains("nothing yet"));
+}
