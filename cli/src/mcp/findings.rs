@@ -71,7 +71,20 @@ fn source_line(diagnostic: &Diagnostic, folder: &Path) -> Option<String> {
     let file =
         folder.join(diagnostic.file.as_ref()?).canonicalize().ok().filter(|file| file.starts_with(folder))?;
     let text = std::fs::read_to_string(file).ok()?;
-    Some(cut(text.lines().nth(diagnostic.line?.checked_sub(1)? as usize)?.trim(), 160))
+    let mut lines = text.lines().skip(diagnostic.line?.checked_sub(1)? as usize);
+    let first = lines.next()?;
+    let mut shown = first.trim().to_owned();
+    // A lone brace says nothing, so give the object that it opens, such as a scenario's step.
+    if shown == "{" {
+        let end = first.replace('{', "}");
+        for line in lines.take(12) {
+            shown = format!("{shown} {}", line.trim());
+            if line.starts_with(end.trim_end()) {
+                break;
+            }
+        }
+    }
+    Some(cut(&shown, 160))
 }
 
 fn cut(text: &str, most_bytes: usize) -> String {

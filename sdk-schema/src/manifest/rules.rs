@@ -104,8 +104,13 @@ fn check_names(file: &mut JsonFile<'_>, manifest: &Manifest, written: &Value) {
     }
     if let Some(icon) = manifest.icon.as_ref().filter(|icon| !icons::exists(icon)) {
         let names = icons::names();
-        let hint = match words::nearest(icon, names.iter().map(String::as_str)) {
+        let names = || names.iter().map(String::as_str);
+        let shares_a_word = |name: &&str| name.split('-').any(|word| icon.split('-').any(|own| own == word));
+        let hint = match words::nearest(icon, names()) {
             Some(nearest) => format!("Did you mean `{nearest}`?"),
+            None if names().any(|name| shares_a_word(&name)) => {
+                words::suggest(icon, names().filter(shares_a_word))
+            }
             None => "The names are listed at https://lucide.dev/icons.".into(),
         };
         let message = format!("Lucide has no glyph named `{icon}`, so the launcher shows a plain one");

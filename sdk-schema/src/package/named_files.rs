@@ -21,11 +21,18 @@ pub(super) fn check(file: &mut JsonFile<'_>, manifest: &Manifest, root: &Path, f
     };
     let entry = manifest.ui.source_entry();
     if has_sound_paths(&manifest.ui) && !contains(files, &entry) {
-        let hint = absence(
-            &entry,
-            ".html",
-            "Create it or correct `ui`. If another tool builds the page, run that first.",
-        );
+        let ending = format!("/{entry}");
+        let hint = match files.iter().find_map(|path| path.strip_suffix(&ending)) {
+            // With no `ui`, the usual mistake of a manifest that is written from nothing.
+            Some(folder) if manifest.ui.source.is_none() && manifest.ui.root == "." => format!(
+                r#"To build the page in `{folder}`, set "ui": {{"source": "{folder}", "root": "{folder}/dist"}}. To serve it as it is, set "ui": {{"root": "{folder}"}}."#
+            ),
+            _ => absence(
+                &entry,
+                ".html",
+                "Create it or correct `ui`. If another tool builds the page, run that first.",
+            ),
+        };
         let finding =
             Diagnostic::error("manifest/missing-file", format!("the page `{entry}` is not in the package"));
         file.report("/ui/entry", finding.hint(hint));

@@ -9,6 +9,8 @@ static FOLDER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../templates");
 /// The manual for writing an app, which each new app gets as `AGENTS.md`.
 pub const GUIDE: &str = include_str!("../../../../templates/guide.md");
 
+pub const BASE_CSS: &str = include_str!("../../../../templates/shared/web/base.css");
+
 pub const DEFAULT: &str = "notes";
 
 pub struct Template {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use opkit_sdk_schema::{Diagnostic, MANIFEST_FILE, words};
+use opkit_sdk_schema::{Diagnostic, MANIFEST_FILE, manifest, words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -43,9 +43,9 @@ pub struct Create {
     title: Option<String>,
     /// For a template: the app's id. By default `local.DRAFT`.
     id: Option<String>,
-    /// For a template: the look. `editorial-workbench`, `ledger-grid`, `field-atlas` or `kinetic-signal`.
+    /// The look: `editorial-workbench`, `ledger-grid`, `field-atlas` or `kinetic-signal`.
     design: Option<String>,
-    /// The text of each file by its path. Without a template they must include application.json.
+    /// The text of each file by its path. Without a template they must include application.json, and DESIGN.md, tokens.css and base.css are added.
     files: Option<BTreeMap<String, String>>,
 }
 
@@ -70,10 +70,11 @@ fn fill(
     Create { template, title, id, design, files, .. }: Create,
 ) -> Result<Sources, Diagnostic> {
     let mut before = Sources::new();
-    if template.is_some() || files.is_none() {
+    // Never a path: an agent could read any file through the draft's DESIGN.md.
+    let design = design.as_deref().map(Design::built_in_name).transpose()?;
+    let has_template = template.is_some() || files.is_none();
+    if has_template {
         let template = template.as_deref().unwrap_or(templates::DEFAULT);
-        // Never a path: an agent could read any file through the draft's DESIGN.md.
-        let design = design.as_deref().map(Design::built_in_name).transpose()?;
         scaffold(&Request {
             folder: &draft.folder,
             template,
@@ -88,8 +89,24 @@ fn fill(
         after.insert(draft.admit(&path, None)?, text.into_bytes());
     }
     require_manifest(&after)?;
+    if !has_template {
+        add_look(draft, &mut after, &design.map_or_else(Design::preferred, Design::find)?)?;
+    }
     draft.replace(&before, &after)?;
     draft.sources()
+}
+
+/// Puts the styles that the guide speaks of beside the page, where the agent has brought none of its own.
+fn add_look(draft: &Draft, sources: &mut Sources, design: &Design) -> Result<(), Diagnostic> {
+    let page =
+        sources.keys().filter(|path| path.ends_with(".html")).min_by_key(|path| path.matches('/').count());
+    let folder =
+        page.map_or("web", |page| page.rsplit_once('/').map_or(".", |(folder, _)| folder)).to_owned();
+    let base = (manifest::join(&folder, "base.css"), templates::BASE_CSS.to_owned());
+    for (path, text) in design.files(&folder).into_iter().chain([base]) {
+        sources.entry(draft.admit(&path, None)?).or_insert_with(|| text.into_bytes());
+    }
+    Ok(())
 }
 
 fn require_manifest(sources: &Sources) -> Result<(), Diagnostic> {

@@ -229,3 +229,31 @@ fn the_guide_has_one_source() {
     assert!(sandbox.read("app/AGENTS.md").starts_with(&manual));
     assert!(text_of(&Agent::connect(&sandbox, LEGACY, &[]).call("guide", json!({}))).contains(&manual));
 }
+
+#[test]
+fn a_draft_from_files_gets_a_look_and_is_led_to_a_manifest() {
+    let sandbox = Sandbox::new();
+    let agent = Agent::connect(&sandbox, LEGACY, &[]);
+    let files = json!({
+        "application.json": r#"{"id": "a", "title": "A", "version": "1", "icon": "cards"}"#,
+        "site/index.html": r#"<!doctype html><title>A</title><link rel="stylesheet" href="base.css">"#,
+        "scenarios/a.json": "{\"steps\": [\n  {\n    \"fill\": \"Name\"\n  }\n]}",
+        "DESIGN.md": "Mine.",
+    });
+    let draft = agent.ok("create", json!({ "draft": "tally", "files": files, "design": "ledger-grid" }));
+    assert_eq!(sandbox.read("drafts/tally/DESIGN.md"), "Mine.");
+    sandbox.opkit(&["new", "app", "--design", "ledger-grid"]).succeeded();
+    assert_eq!(sandbox.read("drafts/tally/site/tokens.css"), sandbox.read("app/web/tokens.css"));
+
+    let ui = r#""ui": {"source": "site", "root": "site/dist"}"#;
+    let findings = agent.refused("check", json!({ "draft": "tally" }));
+    for part in [ui, "`wallet-cards`", r#"line: { "fill": "Name" }"#] {
+        assert!(findings.contains(part), "{findings}");
+    }
+    let changes = json!([
+        { "path": "application.json", "old": "{", "new": format!("{{{ui},") },
+        { "path": "scenarios/a.json", "delete": true },
+    ]);
+    agent.ok("edit", edit(&draft, changes));
+    agent.ok("check", json!({ "draft": "tally" }));
+}
