@@ -289,7 +289,7 @@ mod tests {
 
         #[test]
         fn a_number_keeps_to_its_bounds_and_step(min in -500..500i32, step in 1..50i32, steps in 0..40i32, nth in 0..30usize, label in "Amount|Size") {
-            let (mut number, max) = (field(&label, "number"), min + step * steps);
+            let (mut number, max): (_, i32) = (field(&label, "number"), min + step * steps);
             (number.wishes.min, number.wishes.max) = (min.to_string(), max.to_string());
             number.wishes.step = step.to_string();
             let value: i32 = value_for(&number, Style::Fitting, nth, &[]).text.parse().unwrap();
