@@ -121,14 +121,20 @@ impl Resolver {
 
     /// The tsconfig that covers TypeScript in the folder, through `references` too; else the app's own.
     fn tsconfig(&self, folder: &Path) -> Result<Option<Arc<TsConfig>>, ResolveError> {
-        // The resolver would take a bare `#` for the start of a fragment.
-        let module = folder.join("module.ts").to_string_lossy().replace('#', "\0#");
-        if let Some(covering) = self.scripts.find_tsconfig(module)? {
+        if let Some(covering) = self.scripts.find_tsconfig(folder.join("module.ts"))? {
             return Ok(Some(covering));
         }
         let places = [&self.source, &self.root].into_iter().filter(|place| folder.starts_with(place));
         let mut own = places.flat_map(|place| [place.join("tsconfig.json"), place.join("jsconfig.json")]);
-        own.find(|path| path.is_file()).map(|path| self.scripts.resolve_tsconfig(path)).transpose()
+        let Some(path) = own.find(|path| path.is_file()) else { return Ok(None) };
+        let own = self.scripts.resolve_tsconfig(path)?;
+        // The search above also fails in a folder whose name holds `#`, `?` or a glob's characters.
+        let is_for_page = |tsconfig: &&Arc<TsConfig>| {
+            tsconfig.compiler_options.paths.is_some() || tsconfig.compiler_options.jsx.is_some()
+        };
+        Ok(Some(
+            std::iter::once(&own).chain(&own.references_resolved).find(is_for_page).unwrap_or(&own).clone(),
+        ))
     }
 
     /// Why the tsconfig of the app's sources cannot be read, if so.
