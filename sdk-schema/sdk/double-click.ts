@@ -15,8 +15,9 @@ let beganOnButton = false;
 addEventListener(
   "click",
   (event) => {
-    const button = event.target instanceof Element ? event.target.closest(BUTTON) : null;
-    const onButton = button !== null && !repeats(button);
+    // The path, since the target of a click inside a shadow root is only its host.
+    const path = event.composedPath().filter((node) => node instanceof Element);
+    const onButton = path.some((node) => node.matches(BUTTON)) && !path.some(repeats);
     if (event.detail === 1) beganOnButton = onButton;
     if (event.detail > 1 && (beganOnButton || onButton)) {
       event.preventDefault();
