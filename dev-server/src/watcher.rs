@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
-use notify::event::{AccessKind, AccessMode, EventKindMask, ModifyKind};
+use notify::event::{AccessKind, AccessMode, EventKindMask, ModifyKind, RenameMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use opkit_sdk_schema::package::is_excluded_name;
 use opkit_sdk_schema::{Diagnostic, limits};
@@ -127,6 +127,8 @@ impl Watcher {
             let is_whole = metadata.as_ref().is_some_and(|metadata| metadata.len() > 0);
             let is_finished = match event.kind {
                 EventKind::Modify(ModifyKind::Metadata(_)) if self.due.contains_key(&path) => continue,
+                // It repeats the two halves of the rename, which have been reported already.
+                EventKind::Modify(ModifyKind::Name(RenameMode::Both)) if REPORTS_CLOSING => continue,
                 EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(_))
                     if metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) =>
                 {

@@ -31,7 +31,7 @@ pub enum Command {
     #[command(flatten)]
     Machine(machine::Command),
     /// List, export and import the designs that give apps their look
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  opkit design import field-atlas my-app")]
     Design(design::Command),
 }
 

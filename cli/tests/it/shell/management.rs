@@ -31,6 +31,15 @@ async fn wait_for_tiles(page: &Page, titles: &str) -> Outcome {
     Ok(())
 }
 
+/// The details are drawn after the tiles, and their buttons move when that happens.
+async fn wait_for_details(page: &Page, text: &str) -> Outcome {
+    page.wait_until(&format!(
+        "window === top && document.querySelector('.details')?.textContent.includes('{text}')"
+    ))
+    .await?;
+    Ok(())
+}
+
 async fn install(page: &Page, source: &str) -> Outcome {
     page.click(role("button", "Install an app")).await?;
     page.fill("Folder or git URL", source).await?;
@@ -48,22 +57,27 @@ async fn apps_are_arranged_switched_off_and_removed() -> Outcome {
     let browser = Browser::launch().await?;
     let page = open_management(&browser, &host).await?;
 
+    wait_for_details(&page, "test.alpha").await?;
     page.click("Move Beta up").await?;
     wait_for_tiles(&page, "Beta,Alpha").await?;
     page.click(role("button", "Alpha")).await?;
+    wait_for_details(&page, "test.alpha").await?;
     page.click(role("button", "Rename")).await?;
     page.fill("Name", "<i>Diary").await?;
     page.press("Enter").await?;
     wait_for_tiles(&page, "Beta,<i>Diary").await?;
+    wait_for_details(&page, "<i>Diary").await?;
     page.click(role("button", "Hide")).await?;
     wait_for_tiles(&page, "Beta").await?;
     page.click(role("button", "Unhide")).await?;
     wait_for_tiles(&page, "Beta,<i>Diary").await?;
+    wait_for_details(&page, "RenameHide").await?;
     act(&page, "Disable").await?;
     wait_for_tiles(&page, "Beta").await?;
     page.click(role("button", "Enable")).await?;
     wait_for_tiles(&page, "Beta,<i>Diary").await?;
 
+    wait_for_details(&page, "HideDisable").await?;
     page.click(css(".details .primary")).await?;
     save_note(&page, "precious").await?;
     page.click(role("tab", "Manage")).await?;
