@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use crate::json::{JsonFile, pointer};
+use crate::manifest::is_within;
 use crate::manifest::rules::python_module;
 use crate::{Diagnostic, Manifest, Severity, Ui, words};
 
 pub(super) fn check(file: &mut JsonFile<'_>, manifest: &Manifest, root: &Path, files: &[String]) {
     let absence = |path: &str, ending: &str, otherwise: &str| {
-        let alike = files.iter().map(String::as_str).filter(|candidate| candidate.ends_with(ending));
+        let is_built = |file: &str| manifest.ui.source.is_some() && is_within(file, &manifest.ui.root);
+        let alike = files.iter().map(String::as_str).filter(|file| file.ends_with(ending) && !is_built(file));
         let same_name =
             alike.clone().find(|candidate| candidate.rsplit('/').next() == path.rsplit('/').next());
         match same_name.or_else(|| words::nearest(path, alike)) {

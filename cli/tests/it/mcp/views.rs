@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Agent, LEGACY, Person};
 use crate::hosted::support::Served;
-use crate::support::{Sandbox, repository};
+use crate::support::{Sandbox, repository, wait_for};
 
 struct Chat {
     person: Person,
@@ -111,5 +111,17 @@ fn every_template_works_in_a_chat() {
     person.does(page.click("Add"));
     person.does(page.wait_for("Plan Renew the passport"));
     assert!(chat.stored("react").contains("Renew the passport"));
+    chat.assert_clean(&page);
+}
+
+#[test]
+fn an_agent_reads_what_the_user_selected_in_a_task_surface() {
+    let chat = Chat::with(&["task-surface"]);
+    let page = chat.show("task-surface");
+    chat.person.does(page.click("express"));
+    let selection = json!({ "id": "local.task-surface" });
+    wait_for("the selection", || {
+        (chat.agent.ok("state", selection.clone())["value"]["selected"] == "express").then_some(())
+    });
     chat.assert_clean(&page);
 }
