@@ -41,8 +41,10 @@ export function mountManagement(panel, catalog, open) {
 
   /** @param {string} id */
   function choose(id) {
-    details = new Details(id, open);
-    fill(chosen, details.element);
+    if (details?.id !== id) {
+      details = new Details(id, open);
+      fill(chosen, details.element);
+    }
     draw();
   }
 

@@ -18,6 +18,9 @@ static DOM: LazyLock<String> = LazyLock::new(|| {
 
 /// A frame that is not displayed has no size.
 const SHOWN: &str = "innerWidth > 0 && document.body";
+const CLICK_GUARD: &str = include_str!("../../web/click-guard.js");
+const MISSED: &str = "window[Symbol.for('opkit.missed')]?.()";
+const CLICK_ATTEMPTS: usize = 10;
 
 impl Page {
     /// Clicks the target once it is visible, enabled and uncovered.
@@ -86,8 +89,22 @@ impl Page {
     }
 
     async fn act(&self, target: Target, purpose: &str, text: &str) -> Result<Option<Point>> {
+        for _ in 0..CLICK_ATTEMPTS {
+            let (frame, point) = self.give(&target, purpose, text).await?;
+            // A frame that has gone or does not answer has been reached by the click.
+            let missed =
+                timeout_at(Instant::now() + Duration::from_secs(5), self.evaluate_in(&frame, MISSED));
+            if point.is_none() || !matches!(missed.await, Ok(Ok(Value::Bool(true)))) {
+                return Ok(point);
+            }
+        }
+        Err(Error::Timeout(format!("{} keeps moving away from the click", json!(target))))
+    }
+
+    async fn give(&self, target: &Target, purpose: &str, text: &str) -> Result<(Frame, Option<Point>)> {
         let target = json!(target);
-        let ready = format!("{SHOWN} && {}.readyTarget({target}, '{purpose}', {})", *DOM, json!(text));
+        let found = format!("{}.readyTarget({target}, '{purpose}', {})", *DOM, json!(text));
+        let ready = format!("{SHOWN} && (() => {{ {CLICK_GUARD}; return guardClick({found}); }})()");
         let mut refusals = Vec::new();
         let attempt = async || {
             refusals.clear();
@@ -102,7 +119,7 @@ impl Page {
             None
         };
         match self.retry(&format!("a chance to {purpose} {target}"), attempt).await {
-            Ok((frame, readied)) => self.give_input(&frame, &readied).await,
+            Ok((frame, readied)) => self.give_input(&frame, &readied).await.map(|point| (frame, point)),
             Err(Error::Timeout(reason)) => Err(Error::Timeout(format!("{reason}\n{}", refusals.join("\n")))),
             Err(error) => Err(error),
         }
