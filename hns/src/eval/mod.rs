@@ -156,7 +156,13 @@ impl Machine<'_> {
                 operator.apply(operands)
             }
             Op::ShortCircuit { decisive, operands } => self.short_circuit(*decisive, operands, frame).await,
-            Op::Seq(steps) => self.each(steps, frame).await?.pop().ok_or_else(ill_typed),
+            Op::Seq(steps) => {
+                let mut last = Value::Nil;
+                for step in steps {
+                    last = self.eval(step, frame).await?;
+                }
+                Ok(last)
+            }
             Op::Bind(value) => {
                 let value = self.eval(value, frame).await?;
                 frame.scope.push(value);
@@ -222,9 +228,15 @@ impl Machine<'_> {
         if elements.len() > self.budgets.map_elements {
             return Err(Failure::over_budget("map_elements", self.budgets.map_elements));
         }
-        let mut results = Vec::with_capacity(elements.len());
+        let (mut results, mut bytes) = (Vec::with_capacity(elements.len()), 0);
         for element in elements.iter() {
-            results.push(self.scoped(body, frame, vec![element.clone()]).await?);
+            let result = self.scoped(body, frame, vec![element.clone()]).await?;
+            bytes += result.bulk().bytes;
+            results.push(result);
+            // The list is refused whatever follows.
+            if bytes > limits::VALUE_BYTES {
+                break;
+            }
         }
         Ok(Value::list(results))
     }
@@ -256,7 +268,7 @@ impl Machine<'_> {
         let mut given = serde_json::Map::new();
         for (name, argument) in arguments {
             let value = self.eval(argument, frame).await?;
-            self.spend_steps(value.bulk().steps())?;
+            self.spend_steps(value.bulk().steps_to_copy())?;
             given.insert(name.to_string(), value.to_json());
         }
         if !self.is_within_gate(tool) {

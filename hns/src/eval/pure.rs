@@ -13,6 +13,9 @@ impl Operator {
             Self::Object(_, keys) | Self::Get(keys) => {
                 keys.iter().map(|key| key.len() / 16).sum::<usize>() + keys.len()
             }
+            Self::ToJson | Self::FromJson(_) => {
+                operands.iter().map(|operand| operand.bulk().steps_to_copy()).sum()
+            }
             _ => operands.iter().map(|operand| operand.bulk().steps()).sum(),
         }
     }

@@ -131,8 +131,13 @@ fn function_paths(root: &Path) -> Result<Vec<String>, Diagnostic> {
     let unreadable = |error| Diagnostic::io(format!("read {FUNCTIONS}/"), &error);
     let mut paths = Vec::new();
     for entry in folder.read_dir().map_err(unreadable)? {
-        let path = format!("{FUNCTIONS}/{}", entry.map_err(unreadable)?.file_name().to_string_lossy());
-        if !path.ends_with(".yao") {
+        let name = entry.map_err(unreadable)?.file_name().to_string_lossy().into_owned();
+        let path = format!("{FUNCTIONS}/{name}");
+        if !name.ends_with(".yao") {
+            // Such as Finder's `.DS_Store` and an editor's swap file.
+            if name.starts_with('.') {
+                continue;
+            }
             return Err(invalid(format!("`{path}` is not a `.yao` file"))
                 .hint("`functions` holds one file for each function, and nothing else."));
         }

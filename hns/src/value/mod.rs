@@ -13,6 +13,7 @@ use crate::check::Program;
 
 /// What a value weighs apart from its text and members.
 const PART_BYTES: usize = 16;
+const STEPS_TO_COPY_A_PART: usize = 16;
 
 pub(crate) type Members = IndexMap<Arc<str>, Value>;
 
@@ -46,13 +47,15 @@ pub(crate) enum Tag {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Bulk {
     pub bytes: usize,
+    pub parts: usize,
     pub depth: usize,
 }
 
 impl Bulk {
     fn around<'v>(parts: impl Iterator<Item = (&'v str, &'v Value)>) -> Self {
-        parts.fold(Self { bytes: PART_BYTES, depth: 1 }, |whole, (key, part)| Self {
+        parts.fold(Self { bytes: PART_BYTES, parts: 1, depth: 1 }, |whole, (key, part)| Self {
             bytes: whole.bytes.saturating_add(key.len() + part.bulk().bytes),
+            parts: whole.parts.saturating_add(part.bulk().parts),
             depth: whole.depth.max(part.bulk().depth + 1),
         })
     }
@@ -60,6 +63,11 @@ impl Bulk {
     /// What visiting the whole value costs.
     pub fn steps(self) -> usize {
         self.bytes / PART_BYTES
+    }
+
+    /// A copy shares nothing, so this is what bounds a run's memory.
+    pub fn steps_to_copy(self) -> usize {
+        self.steps() + self.parts * STEPS_TO_COPY_A_PART
     }
 }
 
@@ -81,7 +89,7 @@ impl Value {
             Self::Program(program) => program.source.len(),
             _ => 0,
         };
-        Bulk { bytes: PART_BYTES + text, depth: 0 }
+        Bulk { bytes: PART_BYTES + text, parts: 1, depth: 0 }
     }
 
     pub fn as_float(&self) -> Option<f64> {

@@ -179,3 +179,15 @@ fn a_long_computation_can_be_dropped_and_ends_by_itself() {
     assert_eq!(method.run(invocation, &script, Budgets::default()).now_or_never(), None);
     assert!(script.run(&method, None, json!({})).contains("steps"));
 }
+
+#[test]
+fn copying_a_shared_value_is_paid_for_part_by_part() {
+    let doubled = each(10, |n| format!("(bind v{} (list v{n} v{n}))", n + 1));
+    let script = Script { budgets: Budgets { steps: 100_000, ..Budgets::default() }, ..Script::default() };
+    let outcome =
+        |step: &str| script.outcome(&format!("(eval (seq (bind v0 1) {doubled} {} 1))", step.repeat(10)));
+    assert_eq!(outcome("(eq v10 v10)"), "1");
+    for copy in ["(to-json v10)", "(from-json Json v10)", "(call echo (a v10))"] {
+        assert!(outcome(copy).contains("`steps`"), "{copy}");
+    }
+}

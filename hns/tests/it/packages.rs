@@ -85,13 +85,14 @@ fn single_files() {
     );
 }
 
-const FILES: [(&str, &str); 7] = [
+const FILES: [(&str, &str); 8] = [
     ("manifest.yao", "(manifest (id a) (version 1) (title T) (entry \"programs/main.yao\"))"),
     ("contract.yao", "(contract (a b))"),
     ("mind.yao", "(mind c)"),
     ("functions/1.yao", "(fn z)"),
     ("functions/2.yao", "(fn y)"),
     ("programs/main.yao", "(eval 1)"),
+    ("functions/.DS_Store", "ignored"),
     ("notes.txt", "; ignored"),
 ];
 
