@@ -111,7 +111,7 @@ function edited<T>(state: T, change: (draft: T) => unknown, keys: string[]): T |
   if (returned instanceof Promise) {
     throw new TypeError("update() takes a plain function: await what it needs before calling it.");
   }
-  if (JSON.stringify(draft) !== before) return draft;
+  if (JSON.stringify(draft) !== before) return isSpreadOf(draft, returned) ? (returned as T) : draft;
   if (!isRecord(returned)) return undefined;
   const missing = keys.find((key) => !(key in returned));
   if (missing !== undefined) {
@@ -120,6 +120,14 @@ function edited<T>(state: T, change: (draft: T) => unknown, keys: string[]): T |
     );
   }
   return JSON.stringify(returned) === before ? undefined : (returned as T);
+}
+
+/** `{ ...state, list: state.list.sort(), sorted: true }` edits the draft too, and is the next state all the same. */
+function isSpreadOf(draft: unknown, returned: unknown): boolean {
+  if (!isRecord(draft) || !isRecord(returned)) return false;
+  const keys = Object.keys(draft);
+  const isShared = (key: string) => draft[key] instanceof Object && returned[key] === draft[key];
+  return keys.every((key) => key in returned) && keys.some(isShared);
 }
 
 /** Other hosts give no code, only this message. */
