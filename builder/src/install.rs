@@ -95,6 +95,23 @@ pub(crate) fn advice(package: &Package, name: &str) -> String {
     }
 }
 
+/// Yarn 1 and its successors take each other's flags for none, and rewrite each other's lock files.
+fn is_modern_yarn(mut yarn: Command, folder: &Path) -> Result<bool, Diagnostic> {
+    let output = yarn.arg("--version").output().map_err(|error| Diagnostic::io("run yarn", &error))?;
+    let major = decode(&output.stdout).split('.').next().and_then(|major| major.parse::<u32>().ok());
+    let is_modern = major.is_some_and(|major| major > 1);
+    let lock =
+        folder.ancestors().find_map(|place| std::fs::read(place.join("yarn.lock")).ok()).unwrap_or_default();
+    let (others_mark, other) =
+        if is_modern { ("# yarn lockfile v1", "Yarn 1") } else { ("__metadata:", "Yarn 2 or later") };
+    if !decode(&lock).lines().any(|line| line == others_mark) {
+        return Ok(is_modern);
+    }
+    let message = format!("yarn.lock was written by {other}, which the `yarn` on this machine is not");
+    Err(Diagnostic::error("machine/no-package-manager", message)
+        .hint("Run `yarn install` yourself, then run this again."))
+}
+
 /// Installs if one of `missing` is declared and absent, and returns whether it did.
 pub(crate) fn install_missing<'a>(
     package: &Package,
@@ -123,24 +140,25 @@ pub(crate) fn install_missing<'a>(
         )
         .hint(format!("{get}, then run this again."))
     })?;
-    let mut command = Command::new(program);
+    let run = || {
+        let mut command = Command::new(&program);
+        command.current_dir(&folder).stdin(Stdio::null());
+        command.envs([("FORCE_COLOR", "0"), ("YARN_IGNORE_PATH", "1"), ("YARN_NODE_LINKER", "node-modules")]);
+        command
+    };
+    let mut command = run();
     // Besides install scripts, a project can name programs for each manager to run.
     command.arg("install").args(match manager {
         "npm" => &["--ignore-scripts", "--no-audit", "--no-fund", "--include=dev", "--git=git"][..],
         "pnpm" => &["--ignore-scripts", "--ignore-pnpmfile", "--no-frozen-lockfile"],
-        "bun" => &["--ignore-scripts"],
-        _ => &[],
+        "yarn" if is_modern_yarn(run(), &folder)? => &["--mode=skip-build"],
+        _ => &["--ignore-scripts"],
     });
     if trust == Trust::Draft {
         // Or npm would take a project further up for the one to install into.
         command.arg("--prefix").arg(&folder);
     }
-    if manager == "yarn" {
-        let is_classic = !folder.ancestors().any(|place| place.join(".yarnrc.yml").is_file());
-        command.arg(if is_classic { "--ignore-scripts" } else { "--mode=skip-build" });
-        command.envs([("YARN_IGNORE_PATH", "1"), ("YARN_NODE_LINKER", "node-modules")]);
-    }
-    let output = command.current_dir(&folder).stdin(Stdio::null()).output();
+    let output = command.output();
     let output = output.map_err(|error| Diagnostic::io(format_args!("run {manager}"), &error))?;
     if output.status.success() {
         return Ok(true);

@@ -13,6 +13,7 @@ mod install;
 mod link;
 mod live;
 mod locate;
+mod nesting;
 mod output;
 mod pack;
 mod page;
@@ -75,7 +76,11 @@ pub fn build_as(folder: &Path, trust: Trust) -> Checked<Candidate> {
     let Some((package, site)) = value.filter(|_| !has_errors(&diagnostics)) else {
         return Checked::failed(diagnostics);
     };
-    let written = site.map_or(Ok(()), |site| output::write(&package, &site)).map_err(|error| vec![error]);
+    let mut package = Arc::unwrap_or_clone(package);
+    let written = site.map_or(Ok(()), |site| {
+        output::write(&package, &site).map_err(|error| vec![error])?;
+        package.list_again()
+    });
     let candidate = written
         .and_then(|()| Candidate::snapshot(&package))
         .map_err(|errors| diagnostics.extend(errors))

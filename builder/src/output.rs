@@ -1,10 +1,12 @@
 //! Writes a build into `ui.root`, and removes only what an earlier build wrote there.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
 use opkit_sdk_schema::manifest::{join, normalize_path};
+use opkit_sdk_schema::package::check_size;
 use opkit_sdk_schema::{Diagnostic, Package};
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ const RECORD_FILE: &str = ".opkit-build.json";
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     format: u32,
-    files: Vec<String>,
+    files: BTreeSet<String>,
 }
 
 pub(crate) fn write(package: &Package, site: &Site) -> Result<(), Diagnostic> {
@@ -44,7 +46,8 @@ pub(crate) fn write(package: &Package, site: &Site) -> Result<(), Diagnostic> {
         }
     }
     let stale: Vec<&String> = earlier.iter().filter(|path| !site.contains_key(*path)).collect();
-    let save_record = |files: Vec<String>| {
+    check_room(package, &changed, &stale)?;
+    let save_record = |files: BTreeSet<String>| {
         replace(&folder.join(RECORD_FILE), &serde_json::to_vec(&Record { format: 1, files })?)
     };
     // The record comes first, so that a build that is cut short leaves nothing that looks foreign.
@@ -58,6 +61,25 @@ pub(crate) fn write(package: &Package, site: &Site) -> Result<(), Diagnostic> {
         save_record(site.keys().cloned().collect()).map_err(failed)?;
     }
     Ok(())
+}
+
+/// Refuses a build that would take the package past a limit. Written, it would fail every later command too.
+fn check_room(
+    package: &Package,
+    changed: &[(&String, &Vec<u8>)],
+    stale: &[&String],
+) -> Result<(), Diagnostic> {
+    let root = &package.manifest.ui.root;
+    let (mut files, mut bytes) = (package.files.len(), package.bytes);
+    let replaced = changed.iter().map(|(path, _)| path).chain(stale).map(|path| join(root, path));
+    for path in replaced.filter(|path| package.contains(path)) {
+        files -= 1;
+        bytes = bytes.saturating_sub(package.root.join(path).metadata().map_or(0, |present| present.len()));
+    }
+    changed.iter().try_for_each(|(path, contents)| {
+        (files, bytes) = (files + 1, bytes + contents.len() as u64);
+        check_size(files, bytes, &join(root, path))
+    })
 }
 
 /// Nobody ever reads half a file.

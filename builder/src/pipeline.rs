@@ -7,7 +7,8 @@ use oxc_resolver::ResolveError;
 
 use crate::cache::{Cache, Units};
 use crate::graph::{Graph, Loader, Resolver};
-use crate::link::{self, Scripts, linker::STACK_BYTES};
+use crate::link::{self, Scripts};
+use crate::nesting::STACK_BYTES;
 use crate::reach::Trust;
 use crate::site::{self, Site};
 use crate::unit::Mode;

@@ -27,8 +27,7 @@ pub fn single_file(candidate: &Candidate) -> Result<String, Diagnostic> {
     let entry = &candidate.manifest().ui.entry;
     let html =
         candidate.ui_file(entry).ok_or_else(|| failure(&format!("`{entry}` is not in the package")))?;
-    let inliner =
-        Inliner { candidate: candidate.clone(), page: Page::parse(&decode(html)), seen: Mutex::default() };
+    let inliner = Inliner { candidate: candidate.clone(), page: Page::parse(html), seen: Mutex::default() };
     on_compiler_thread(|| Arc::new(inliner).document())
 }
 

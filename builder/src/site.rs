@@ -58,9 +58,7 @@ pub(crate) fn render(graph: &Graph, scripts: Scripts) -> Result<Site, Diagnostic
         .collect();
     site.insert(entry.clone(), html.into());
     for (file, path) in public_files(package) {
-        let bytes = std::fs::read(package.root.join(file))
-            .map_err(|error| Diagnostic::io(format_args!("read {file}"), &error))?;
-        if site.insert(path.to_owned(), bytes).is_some() {
+        if site.insert(path.to_owned(), package.read_file(file)?).is_some() {
             let clash = Diagnostic::error("build/name-clash", format!("the build writes `{path}` itself"));
             return Err(clash.hint("Rename the file under public/.").in_file(file));
         }

@@ -2,9 +2,18 @@
 
 use std::borrow::Cow;
 
+use crate::position::Position;
+use crate::unit::{Finding, Kind};
+
 /// A source file's text, without a byte-order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes))
+}
+
+/// Notes the first place where [`decode`] loses a character.
+pub(crate) fn lost_character(bytes: &[u8]) -> Option<Finding> {
+    let valid = &bytes[..str::from_utf8(bytes).err()?.valid_up_to()];
+    Some(Finding::new(Kind::NotUtf8, Position::of(&decode(valid), usize::MAX)))
 }
 
 /// A JavaScript string literal.

@@ -116,6 +116,7 @@ impl Finding {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     Syntax(String),
+    NotUtf8,
     /// CSS that a browser would skip.
     IgnoredCss(String),
     /// What the builder cannot do, and what to do instead.

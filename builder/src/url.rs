@@ -16,7 +16,8 @@ pub(crate) enum Url {
 
 impl Url {
     pub fn parse(url: &str) -> Self {
-        let url = url.trim();
+        // As a browser reads it.
+        let url = &url.trim_matches(|c| c <= ' ').replace(['\t', '\n', '\r'], "").replace('\\', "/");
         if url.starts_with("//") {
             return Self::Remote;
         }
@@ -26,11 +27,11 @@ impl Url {
             return if is_remote { Self::Remote } else { Self::Other };
         }
         let path = url.split(['?', '#']).next().unwrap_or_default();
-        let path = percent_decode_str(path).decode_utf8_lossy();
+        let decoded = |path| percent_decode_str(path).decode_utf8_lossy().into_owned();
         match path.strip_prefix('/') {
-            Some(rest) => Self::Absolute(rest.to_owned()),
+            Some(rest) => Self::Absolute(decoded(rest)),
             None if path.is_empty() => Self::Other,
-            None => Self::Relative(path.into_owned()),
+            None => Self::Relative(decoded(path)),
         }
     }
 }

@@ -29,6 +29,13 @@ impl Position {
             column: before[line_start..].chars().count() as u32 + 1,
         }
     }
+
+    /// This position in a text that stands at `start` of a larger one.
+    #[must_use]
+    pub fn counted_from(self, start: Self) -> Self {
+        let column = if self.line == 1 { start.column + self.column - 1 } else { self.column };
+        Self { line: start.line + self.line - 1, column }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

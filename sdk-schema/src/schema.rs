@@ -1,5 +1,7 @@
 //! The JSON Schemas that apps write: compiling them, and saying why a value does not fit.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jsonschema::ValidationError;
@@ -48,20 +50,27 @@ impl Validator {
         Ok(Self(Some(Arc::new(jsonschema::draft202012::options().offline().build(schema)?))))
     }
 
-    /// The part of a valid `schema` at the JSON Pointer `at`, whose references still reach the whole.
-    pub(crate) fn within(schema: &Value, at: &str) -> Result<Self, Mismatch> {
-        const WHOLE: &str = "json-schema:///operation";
-        let registry = jsonschema::Registry::new().add(WHOLE, schema).and_then(|added| added.prepare());
-        let registry = registry.map_err(ValidationError::from)?;
-        let part =
-            jsonschema::draft202012::options().offline().with_registry(&registry).build_at(WHOLE, at)?;
-        Ok(Self(Some(Arc::new(part))))
-    }
-
     /// The first way in which `value` does not fit.
     pub fn validate(&self, value: &Value) -> Result<(), Mismatch> {
         refuse_infinite_numbers(value)?;
         Ok(self.0.as_ref().map_or(Ok(()), |validator| validator.validate(value))?)
+    }
+}
+
+/// Compiles parts of a valid schema, whose references still reach the whole.
+pub(crate) struct Parts<'s>(jsonschema::Registry<'s>);
+
+impl<'s> Parts<'s> {
+    const WHOLE: &'static str = "json-schema:///operation";
+
+    pub fn of(schema: &'s Value) -> Option<Self> {
+        jsonschema::Registry::new().add(Self::WHOLE, schema).and_then(|added| added.prepare()).ok().map(Self)
+    }
+
+    /// The part at a JSON Pointer.
+    pub fn at(&self, pointer: &str) -> Option<Validator> {
+        let options = jsonschema::draft202012::options().offline().with_registry(&self.0);
+        Some(Validator(Some(Arc::new(options.build_at(Self::WHOLE, pointer).ok()?))))
     }
 }
 
@@ -130,11 +139,30 @@ pub fn subschemas(schema: &Value) -> Vec<(String, &Value)> {
 
 /// What a `$ref` of the form `#/pointer` or `#anchor` names within `root`.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    let fragment = reference.strip_prefix('#')?;
-    let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8().ok()?;
-    if fragment.is_empty() || fragment.starts_with('/') {
-        return root.pointer(&fragment);
+    References::within(root).resolve(reference)
+}
+
+/// Resolves many references within one schema.
+pub(crate) struct References<'a> {
+    root: &'a Value,
+    anchors: OnceCell<HashMap<&'a str, &'a Value>>,
+}
+
+impl<'a> References<'a> {
+    pub fn within(root: &'a Value) -> Self {
+        Self { root, anchors: OnceCell::new() }
     }
-    let is_anchor = |schema: &&Value| schema["$anchor"] == *fragment || schema["$dynamicAnchor"] == *fragment;
-    subschemas(root).into_iter().map(|(_, schema)| schema).find(is_anchor)
+
+    pub fn resolve(&self, reference: &str) -> Option<&'a Value> {
+        let fragment = reference.strip_prefix('#')?;
+        let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8().ok()?;
+        if fragment.is_empty() || fragment.starts_with('/') {
+            return self.root.pointer(&fragment);
+        }
+        let anchors_of = |(_, part): (String, &'a Value)| {
+            ["$anchor", "$dynamicAnchor"].into_iter().filter_map(move |key| Some((part[key].as_str()?, part)))
+        };
+        let all = || subschemas(self.root).into_iter().flat_map(anchors_of).collect();
+        self.anchors.get_or_init(all).get(&*fragment).copied()
+    }
 }

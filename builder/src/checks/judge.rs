@@ -208,6 +208,8 @@ fn in_source(kind: &Kind) -> Option<Diagnostic> {
         Kind::Syntax(message) => Diagnostic::error("source/syntax", message).hint("Correct the syntax here, or just before."),
         Kind::IgnoredCss(message) => Diagnostic::warning("source/css", format!("this CSS is left out: {message}"))
             .hint("Look for a missing `;`, `:` or `}` here, or just before."),
+        Kind::NotUtf8 => Diagnostic::warning("source/not-utf8", "this character is not UTF-8, so the page gets \u{fffd} for it and its like")
+            .hint("Save the file with the encoding UTF-8."),
         Kind::Unsupported(message, hint) => Diagnostic::error("source/unsupported", message).hint(hint),
         Kind::ComputedImport => Diagnostic::warning("source/computed-import", "the build cannot tell which files this `import()` needs")
             .hint("Write out the folder and the extension, as in import(`./pages/${name}.ts`)."),

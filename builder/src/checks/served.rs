@@ -1,6 +1,6 @@
 //! Checks a page that is served as it is, by following what a browser would load.
 
-use opkit_sdk_schema::{Diagnostic, Package, Severity};
+use opkit_sdk_schema::{Diagnostic, Package, Severity, manifest};
 use rustc_hash::FxHashSet;
 
 use super::Judge;
@@ -18,19 +18,19 @@ pub(crate) fn check(package: &Package) -> Vec<Diagnostic> {
         Ok(html) => html,
         Err(diagnostic) => return vec![diagnostic],
     };
-    let page = Page::parse(&html);
+    let page = Page::parse(html.as_bytes());
     let mut units = vec![(entry.clone(), Unit { findings: page.findings.clone(), ..Unit::default() })];
     for part in &page.parts {
         match &part.content {
             Content::File(import) => units[0].1.imports.push(import.clone()),
             Content::Script(goal, _) => {
-                units.push((entry.clone(), inspect(&part.text_in_place(), entry, Some(*goal))))
+                units.push((entry.clone(), part.place(inspect(&part.text_in_place(), entry, Some(*goal)))))
             }
             Content::Style(_) => units.push((entry.clone(), inspect(&part.text_in_place(), entry, None))),
         }
     }
 
-    let name = |path: &str| opkit_sdk_schema::manifest::join(&package.manifest.ui.root, path);
+    let name = |path: &str| manifest::join(&package.manifest.ui.root, path);
     let (mut diagnostics, mut seen, mut next) = (Vec::new(), FxHashSet::default(), 0);
     while let Some((path, unit)) = units.get(next) {
         let mut found = Vec::new();
@@ -62,11 +62,7 @@ pub(crate) fn check(package: &Package) -> Vec<Diagnostic> {
 }
 
 fn read(package: &Package, path: &str) -> Result<String, Diagnostic> {
-    let path = opkit_sdk_schema::manifest::join(&package.manifest.ui.root, path);
-    match std::fs::read(package.root.join(&path)) {
-        Ok(bytes) => Ok(decode(&bytes).into_owned()),
-        Err(error) => Err(Diagnostic::io(format_args!("read {path}"), &error).in_file(path)),
-    }
+    Ok(decode(&package.read_file(&manifest::join(&package.manifest.ui.root, path))?).into_owned())
 }
 
 /// How the target of an import is loaded; `None` for a sheet.
@@ -108,7 +104,7 @@ fn follow(package: &Package, page: &Page, importer: &str, import: &Import) -> Re
     let packaged = path.as_deref().and_then(|path| manifest.ui_path(path));
     let (Some(path), true) = (path, packaged.as_ref().is_some_and(|packaged| package.contains(packaged)))
     else {
-        let importer = opkit_sdk_schema::manifest::join(&manifest.ui.root, from);
+        let importer = manifest::join(&manifest.ui.root, from);
         let hint = match &packaged {
             None => "Only files under `ui.root` are served, and never Python, the manifest or hidden files."
                 .into(),

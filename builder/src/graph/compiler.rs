@@ -8,10 +8,10 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::{Key, Role, generated};
 use crate::cache::Units;
-use crate::page::{Content, Page};
+use crate::page::{Content, Page, Part};
 use crate::position::START;
 use crate::script::{self, Dialect, Goal, Mapping};
-use crate::text::{decode, extension};
+use crate::text::{decode, extension, lost_character};
 use crate::unit::{Finding, Kind, Mode, Unit};
 use crate::{style, url};
 
@@ -104,21 +104,38 @@ impl Compiler<'_> {
         let mut hasher = Xxh3::new();
         (&module.name, &key.role, module.goal, &module.dialect, self.mode, &module.output, &module.source)
             .hash(&mut hasher);
+        let part = self.part(key);
+        part.map(|part| (part.at.line, part.at.column)).hash(&mut hasher);
         module.hash = hasher.digest128();
+        let compile = || {
+            let mut unit = self.unit(&module);
+            if matches!(key.role, Role::Script | Role::Sheet | Role::SheetText | Role::Json | Role::Raw)
+                && !key.is_installed()
+            {
+                unit.findings.extend(lost_character(&module.source));
+            }
+            match part {
+                Some(part) => part.place(unit),
+                None => unit,
+            }
+        };
         module.unit = match self.cache {
-            Some(cache) => cache.get_or_insert(module.hash, || self.unit(&module)),
-            None => self.unit(&module),
+            Some(cache) => cache.get_or_insert(module.hash, compile),
+            None => compile(),
         };
         module
+    }
+
+    fn part(&self, key: &Key) -> Option<&Part> {
+        let Role::Inline(index) = key.role else { return None };
+        self.page?.parts.get(index)
     }
 
     fn read(&self, key: &Key, name: &str) -> std::io::Result<Vec<u8>> {
         Ok(match &key.role {
             Role::Package(_) | Role::Empty | Role::Page | Role::WasmInit => Vec::new(),
             Role::Sdk => sdk::file(&key.path).unwrap_or_default().into(),
-            Role::Inline(part) => {
-                self.page.map(|page| page.parts[*part].text_in_place()).unwrap_or_default().into()
-            }
+            Role::Inline(_) => self.part(key).map(Part::text_in_place).unwrap_or_default().into(),
             Role::Glob(glob) => glob.source(self.package, name).into(),
             _ => std::fs::read(key.file())?,
         })
@@ -147,7 +164,7 @@ impl Compiler<'_> {
         match key.role {
             Role::Script => Some(Goal::Module),
             Role::Classic => Some(Goal::Classic),
-            Role::Inline(part) => match self.page?.parts[part].content {
+            Role::Inline(_) => match self.part(key)?.content {
                 Content::Script(goal, _) => Some(goal),
                 _ => None,
             },

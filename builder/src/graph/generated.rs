@@ -47,7 +47,7 @@ pub(super) fn wasm_init(file_name: &str) -> String {
 
 /// `import { add } from "./add.wasm"`: the module's own imports are imported for it.
 pub(super) fn wasm(file_name: &str, bytes: &[u8]) -> Option<String> {
-    let interface = super::wasm::interface(bytes)?;
+    let interface = super::wasm::interface(bytes).ok()?;
     let mut script = format!("import init from {};", quote(&format!("./{file_name}?init")));
     let mut imports = String::new();
     for (index, module) in interface.modules.iter().enumerate() {

@@ -26,7 +26,6 @@ use crate::cache::Units;
 use crate::page::{Content, Page};
 use crate::reach::Trust;
 use crate::script::Goal;
-use crate::text::decode;
 use crate::unit::{Import, ImportKind, Mode, Unit};
 
 /// A module, and where each of its imports leads.
@@ -90,11 +89,7 @@ impl Loader<'_> {
         let root = Key::new(&package.root.join(&entry), Role::Page);
         let page = match self.previous.filter(|previous| !previous.changed.contains(&*root.path)) {
             Some(previous) => previous.graph.page.clone(),
-            None => {
-                let html = std::fs::read(root.file())
-                    .map_err(|error| Diagnostic::io(format_args!("read {entry}"), &error))?;
-                Arc::new(Page::parse(&decode(&html)))
-            }
+            None => Arc::new(Page::parse(&package.read_file(&entry)?)),
         };
         let mut graph = Graph {
             package: package.clone(),

@@ -27,9 +27,12 @@ pub(crate) enum Unresolved {
     Invalid(String),
 }
 
+fn list(names: &[&str]) -> Vec<String> {
+    names.iter().map(|name| (*name).to_owned()).collect()
+}
+
 /// The settings for resolving a script's imports.
 pub(crate) fn options(mode: Mode, condition: &str) -> ResolveOptions {
-    let list = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>();
     let mode = if mode == Mode::Production { "production" } else { "development" };
     ResolveOptions {
         condition_names: list(&["browser", "module", condition, mode]),
@@ -72,7 +75,6 @@ pub(crate) struct Folder {
 
 impl Resolver {
     pub fn new(package: &Package, mode: Mode, trust: Trust) -> Self {
-        let list = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>();
         let script_options = ResolveOptions {
             extensions: list(&[".tsx", ".ts", ".jsx", ".js", ".mjs", ".mts", ".json"]),
             extension_alias: vec![

@@ -18,6 +18,7 @@ use rolldown_plugin::{
 };
 use rolldown_sourcemap::SourceMap;
 
+use crate::nesting::STACK_BYTES;
 use crate::unit::Mode;
 
 /// Where the linker gets its modules from.
@@ -78,9 +79,6 @@ pub(crate) struct Failure {
     /// A module's id, with a line and a column in the code that was loaded, both from 0.
     pub place: Option<(String, u32, u32)>,
 }
-
-/// Deeply nested code must not overflow a stack; untouched pages cost nothing.
-pub(crate) const STACK_BYTES: usize = 256 << 20;
 
 pub(crate) fn link(job: &Job, modules: Arc<dyn Modules>) -> Result<Vec<Chunk>, Vec<Failure>> {
     let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).build();

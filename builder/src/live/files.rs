@@ -95,12 +95,8 @@ impl LiveFiles {
                 .find(|(output, _)| *output == from_entry)
                 .map(|(_, node)| node.source.clone())
         };
-        let public = || {
-            std::fs::read(
-                package.root.join(site::public_files(package).find(|(_, served)| *served == path)?.0),
-            )
-            .ok()
-        };
+        let public =
+            || package.read_file(site::public_files(package).find(|(_, served)| *served == path)?.0).ok();
         let chunk = build
             .packages
             .chunks

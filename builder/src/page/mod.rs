@@ -8,8 +8,8 @@ pub(crate) use document::{Edits, Tag, escape};
 
 use crate::position::{Lines, Position, in_place};
 use crate::script::Goal;
-use crate::text::extension;
-use crate::unit::{Finding, Import, ImportKind, Kind};
+use crate::text::{decode, extension, lost_character};
+use crate::unit::{Finding, Import, ImportKind, Kind, Unit};
 use crate::url::Url;
 
 pub(crate) struct Page {
@@ -40,24 +40,38 @@ pub(crate) enum Content {
 }
 
 impl Part {
-    /// An inline script or style, padded so that positions in it are those of the page.
+    /// An inline script or style, padded so that positions in it are those of the page. A page may have
+    /// thousands of handlers, so theirs are moved afterwards: see [`Self::place`].
     pub fn text_in_place(&self) -> String {
         match &self.content {
+            Content::Script(Goal::Handler, text) => text.clone(),
             Content::Script(_, text) | Content::Style(text) => in_place(text, self.at),
             Content::File(_) => String::new(),
         }
     }
+
+    /// Gives what was compiled from [`Self::text_in_place`] the positions of the page.
+    pub fn place(&self, mut unit: Unit) -> Unit {
+        if matches!(self.content, Content::Script(Goal::Handler, _)) {
+            let findings = unit.findings.iter_mut().map(|finding| &mut finding.at);
+            for at in findings.chain(unit.imports.iter_mut().map(|import| &mut import.at)) {
+                *at = at.counted_from(self.at);
+            }
+        }
+        unit
+    }
 }
 
 impl Page {
-    pub fn parse(html: &str) -> Self {
+    pub fn parse(bytes: &[u8]) -> Self {
+        let html = &*decode(bytes);
         let tags = document::tags(html);
         let mut reader = Reader {
             html,
             lines: Lines::new(html),
             tag: 0,
             parts: Vec::new(),
-            findings: Vec::new(),
+            findings: Vec::from_iter(lost_character(bytes)),
             import_map: Vec::new(),
         };
         for (index, tag) in tags.iter().enumerate() {

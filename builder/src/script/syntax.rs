@@ -10,6 +10,7 @@ use swc_core::ecma::parser::error::{Error, SyntaxError};
 use swc_core::ecma::parser::{EsSyntax, Syntax, TsSyntax, parse_file_as_module, parse_file_as_script};
 
 use super::{Goal, Source};
+use crate::nesting;
 use crate::text::extension;
 use crate::unit::{Finding, Kind};
 
@@ -17,6 +18,7 @@ use crate::unit::{Finding, Kind};
 const MOST_ERRORS: usize = 10;
 
 pub(super) fn parse(file: &SourceFile, source: &Source) -> Result<Program, Vec<Finding>> {
+    nesting::check_brackets(&file.src).map_err(|finding| vec![finding])?;
     let options = source.options;
     let syntax = if options.is_typescript() {
         Syntax::Typescript(TsSyntax {
@@ -40,8 +42,9 @@ pub(super) fn parse(file: &SourceFile, source: &Source) -> Result<Program, Vec<F
     } else {
         parse_file_as_script(file, syntax, target, Some(comments), &mut errors).map(Program::Script)
     };
-    match parsed {
-        Ok(program) if errors.is_empty() => return Ok(program),
+    match parsed.map(nesting::check_tree) {
+        Ok(Err(finding)) => return Err(vec![finding]),
+        Ok(Ok(program)) if errors.is_empty() => return Ok(program),
         Ok(_) => {}
         Err(fatal) => errors.push(fatal),
     }

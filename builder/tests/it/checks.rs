@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::support::App;
+use crate::support::{App, PAGE};
 
 #[test]
 fn names_in_strings_comments_and_local_scopes_are_no_findings() {
@@ -129,4 +129,40 @@ fn check_runs_the_projects_tsc_and_build_does_not() {
         app.report()
     );
     app.build();
+}
+
+#[test]
+fn code_that_nests_too_deeply_is_refused() {
+    let nest = |open: &str, close: &str, depth| format!("{}a{}", open.repeat(depth), close.repeat(depth));
+    for (file, text) in [
+        ("web/main.ts", nest("[", "]", 1_000_000)),
+        ("web/main.ts", nest("", ".b", 20_000)),
+        ("web/look.css", nest("a{", "}", 1_000_000)),
+    ] {
+        let app = App::built("import './look.css';");
+        assert!(app.write("web/look.css", "").write(file, text).report().contains("limit of 10000 levels"));
+    }
+    let binary = format!("console.log('{}');", "((\\0".repeat(20_000));
+    assert_eq!(App::built(&(binary + &nest("[", "]", 500))).report(), "");
+}
+
+#[test]
+fn text_in_another_encoding_is_pointed_out() {
+    let app = App::built("");
+    app.write("web/main.ts", b"\nconsole.log('caf\xe9');");
+    app.write("web/index.html", [PAGE.as_bytes(), b"\n<p>\xe9"].concat());
+    let report = app.report();
+    for place in ["web/index.html:2:4", "web/main.ts:2:17"] {
+        assert!(report.contains(&format!("{place}: warning[source/not-utf8]")), "{report}");
+    }
+}
+
+#[test]
+fn each_of_two_equal_handlers_has_its_own_place() {
+    let html = "<p onclick='eval(a)'>\n  <p onclick='eval(a)'>";
+    let built = App::built("");
+    built.write("web/index.html", html);
+    for report in [built.report(), built.report(), App::served(html).report()] {
+        assert!(report.contains("index.html:1:13") && report.contains("index.html:2:15"), "{report}");
+    }
 }

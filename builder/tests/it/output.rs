@@ -132,3 +132,30 @@ fn sheets_that_import_each_other_twice_are_included_once() {
     let (_, css) = output(&app.build()).into_iter().find(|(path, _)| path.ends_with(".css")).unwrap();
     assert_eq!(css.matches("top:0").count(), 40);
 }
+
+#[test]
+fn a_build_that_would_pass_the_package_limit_writes_nothing() {
+    let app = App::built("");
+    app.write("web/public/film", "");
+    let film = std::fs::File::options().write(true).open(app.root.join("web/public/film")).unwrap();
+    film.set_len(51 << 20).unwrap();
+    assert_eq!(build(&app.root).diagnostics[0].code, "package/too-large");
+    assert!(!app.root.join("web/dist").exists());
+}
+
+#[test]
+fn packing_keeps_the_folder_that_it_was_given() {
+    let app = App::served("<p>Hi");
+    let (real, link) = (app.root.join("../volume"), app.root.join("../out"));
+    std::fs::create_dir(&real).unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    pack(&app.build(), &link).unwrap();
+    assert_eq!((app.read("../volume/index.html").as_str(), real.read_dir().unwrap().count()), ("<p>Hi", 2));
+}
+
+#[test]
+fn a_backslash_in_a_url_is_a_slash() {
+    let app = App::built("");
+    app.write("web/index.html", r"<img src=images\a.png>").write("web/images/a.png", "png");
+    assert!(output(&app.build())["index.html"].contains("<img src=./assets/a-"));
+}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use opkit_sdk_schema::{Candidate, Diagnostic, words};
+use opkit_sdk_schema::{Candidate, Diagnostic, MANIFEST_FILE, Package, words};
 
 use crate::output::{Outcome, Terminal, style};
 
@@ -56,7 +56,9 @@ impl Command {
                         label(candidate),
                         style::plain(out.display())
                     );
-                    Ok(Outcome::done(text).with("out", out.to_string_lossy()))
+                    Ok(Outcome::done(text)
+                        .with("out", out.to_string_lossy())
+                        .with_diagnostics(packed_into_app(&dir, &out)))
                 })
             }
         }
@@ -95,6 +97,19 @@ fn built(candidate: &Candidate, dir: &Path) -> Outcome {
         None => "its page is served as it is, since the manifest has no `ui.source`".into(),
     };
     Outcome::done(format!("{} {}: {result}", style::good("Built"), label(candidate)))
+}
+
+/// From then on the app would carry a copy of itself.
+fn packed_into_app(dir: &Path, out: &Path) -> Option<Diagnostic> {
+    let out = out.canonicalize().ok()?;
+    let inside = out.strip_prefix(dir.canonicalize().ok()?).ok()?.to_str()?;
+    Package::read(dir).value?.contains(&format!("{inside}/{MANIFEST_FILE}")).then(|| {
+        Diagnostic::warning(
+            "pack/inside-app",
+            format!("`{inside}` is now part of the app, and of its next package"),
+        )
+        .hint("Name it in .gitignore, or move it out of the app's folder.")
+    })
 }
 
 fn refused(findings: Vec<Diagnostic>) -> Outcome {

@@ -109,3 +109,38 @@ fn colour_is_for_terminals_that_want_it() {
         !has_colour(&[]) && has_colour(&["CLICOLOR_FORCE"]) && !has_colour(&["CLICOLOR_FORCE", "NO_COLOR"])
     );
 }
+
+#[test]
+fn packing_into_the_app_is_pointed_out_until_it_is_ignored() {
+    let sandbox = with_app();
+    let pack = |out| sandbox.opkit(&["pack", "app", "--out", out, "--json"]).succeeded().json();
+    assert_eq!(pack("app/release/1")["diagnostics"][0]["code"], "pack/inside-app");
+    sandbox.write("app/.gitignore", "release");
+    assert_eq!(pack("app/release/2")["diagnostics"], serde_json::json!([]));
+}
+
+#[test]
+fn yarn_gets_the_flags_of_its_generation_and_never_another_ones_lock_file() {
+    const CLASSIC: &str = "# yarn lockfile v1\n";
+    const MODERN: &str = "__metadata:\n  version: 8\n";
+    for (version, lock, expected) in [
+        ("1.22.22", CLASSIC, "install --ignore-scripts\n"),
+        ("4.9.1", MODERN, "install --mode=skip-build\n"),
+        ("1.22.22", MODERN, "--version\n"),
+        ("4.9.1", CLASSIC, "--version\n"),
+    ] {
+        let sandbox = with_app();
+        sandbox
+            .write("app/web/main.ts", "import 'absent';")
+            .write("app/package.json", r#"{"dependencies": {"absent": "1"}}"#)
+            .write("app/yarn.lock", lock)
+            // Copied by another process, since a file that a forking thread holds open cannot be run.
+            .write("bin/script", format!("#!/bin/sh\necho {version}\necho \"$@\" >../last-call\n"));
+        let mut install = std::process::Command::new("install");
+        assert!(
+            install.arg(sandbox.path("bin/script")).arg(sandbox.path("bin/yarn")).status().unwrap().success()
+        );
+        sandbox.finish(sandbox.command(&["build", "app"]).env("PATH", sandbox.path("bin")));
+        assert_eq!(sandbox.read("last-call"), expected);
+    }
+}

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::{Manifest, schema};
+use crate::Manifest;
+use crate::schema::References;
 
 pub(super) enum Type {
     Any,
@@ -61,7 +62,7 @@ impl Types {
             for (type_name, root) in [(&input, &operation.input), (&output, &operation.output)] {
                 let mut reader = Reader {
                     types: &mut types,
-                    root,
+                    references: References::within(root),
                     root_name: type_name,
                     referenced: HashMap::from([("#".into(), type_name.clone())]),
                     pending: vec![(type_name.clone(), root)],
@@ -90,7 +91,7 @@ impl Types {
 
 struct Reader<'t, 's> {
     types: &'t mut Types,
-    root: &'s Value,
+    references: References<'s>,
     root_name: &'t str,
     /// The name given to each `$ref`.
     referenced: HashMap<String, String>,
@@ -172,7 +173,7 @@ impl<'s> Reader<'_, 's> {
         if let Some(name) = self.referenced.get(reference) {
             return Type::Named(name.clone());
         }
-        let Some(target) = schema::resolve(self.root, reference) else { return Type::Any };
+        let Some(target) = self.references.resolve(reference) else { return Type::Any };
         let last_key = reference.rsplit('/').next().unwrap_or_default();
         let name = self.types.fresh_name(format!("{}{}", self.root_name, pascal_case(last_key)));
         self.referenced.insert(reference.to_owned(), name.clone());

@@ -1,23 +1,22 @@
 //! A JSON file as people save it, which can say where each of its values stands.
 
-use std::collections::HashSet;
+use std::io::{Cursor, Write};
 use std::ops::Range;
 
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
-use crate::{Diagnostic, Position, Severity, limits};
+use crate::{Diagnostic, Position, Severity, has_errors, limits};
 
 /// More findings than this in one file help nobody, and each costs a scan for its line.
 const MOST_FINDINGS: usize = 200;
 
 pub(crate) struct JsonFile<'a> {
-    name: &'a str,
-    text: &'a str,
     tree: ast::Value<'a>,
-    findings: Vec<Diagnostic>,
+    findings: Findings<'a>,
 }
 
 impl<'a> JsonFile<'a> {
@@ -33,55 +32,42 @@ impl<'a> JsonFile<'a> {
         })?;
         let text = text.trim_start_matches('\u{feff}');
         let tree = syntax_tree(name, text)?;
-        let mut file = Self { name, text, tree: tree.clone(), findings: Vec::new() };
-        file.check_tree(&tree, 1)?;
-        Ok((file, tree.into()))
-    }
-
-    fn check_tree(&mut self, node: &ast::Value<'_>, depth: usize) -> Result<(), Diagnostic> {
-        match node {
-            ast::Value::Object(_) | ast::Value::Array(_) if depth > limits::JSON_DEPTH => {
-                return Err(too_deep().span(self.name, self.text, bytes_of(node)));
-            }
-            ast::Value::Object(object) => {
-                let mut seen = HashSet::new();
-                for member in &object.properties {
-                    let key = member.name.as_str();
-                    if !seen.insert(key) {
-                        let twice =
-                            Diagnostic::error("json/duplicate-key", format!("the key `{key}` appears twice"));
-                        self.add(twice.hint("Merge the two, or remove one."), bytes_of(&member.name));
-                    }
-                    self.check_tree(&member.value, depth + 1)?;
-                }
-            }
-            ast::Value::Array(array) => {
-                for element in &array.elements {
-                    self.check_tree(element, depth + 1)?;
-                }
-            }
-            ast::Value::NumberLit(number) if !number.value.parse().is_ok_and(f64::is_finite) => {
-                return Err(Diagnostic::error("json/syntax", "this number is too large")
-                    .hint("Numbers end at about 1.8e308.")
-                    .span(self.name, self.text, bytes_of(node)));
-            }
-            _ => {}
-        }
-        Ok(())
+        let mut findings = Findings { name, text, found: Vec::new() };
+        let value = findings.value_of(&tree, 1)?;
+        Ok((Self { tree, findings }, value))
     }
 
     /// Records a finding on the value at `pointer`, or on the nearest parent that exists.
     pub fn report(&mut self, pointer: &str, finding: Diagnostic) {
         if self.has_room_for(finding.severity) {
-            self.add(finding, self.locate(pointer).1);
+            let bytes = bytes_of(self.descend(pointer).1);
+            self.findings.add(finding, bytes);
         }
     }
 
     /// Records a finding on the key that leads to the value at `pointer`.
     pub fn report_key(&mut self, pointer: &str, finding: Diagnostic) {
         if self.has_room_for(finding.severity) {
-            self.add(finding, self.locate(pointer).0);
+            let (key, value) = self.descend(pointer);
+            let bytes = key.unwrap_or_else(|| bytes_of(value));
+            self.findings.add(finding, bytes);
         }
+    }
+
+    /// Worth asking before a hint that searches many names.
+    pub fn has_room_for(&self, severity: Severity) -> bool {
+        self.findings.has_room_for(severity)
+    }
+
+    /// Takes the members that [`Self::conform`] kept as their type.
+    pub fn typed<T: DeserializeOwned>(&mut self, members: Map<String, Value>) -> Option<T> {
+        let unreadable = |error| {
+            Diagnostic::error("json/syntax", format!("cannot read this: {error}"))
+                .hint("Simplify the values that the file holds.")
+        };
+        let typed = super::typed(&members.into());
+        // A required member that was left out has been reported already.
+        typed.map_err(|error| self.findings.is_sound().then(|| self.report("", unreadable(error)))).ok()
     }
 
     /// Where each element of the array at `pointer` starts.
@@ -90,36 +76,20 @@ impl<'a> JsonFile<'a> {
         let mut reached = (0, Position { line: 1, column: 1 });
         let positions = array.elements.iter().map(|element| {
             let (from, start) = reached;
-            let further = Position::of(&self.text[from..], element.start() - from);
-            let column = if further.line == 1 { start.column + further.column - 1 } else { further.column };
-            reached = (element.start(), Position { line: start.line + further.line - 1, column });
+            let further = Position::of(&self.findings.text[from..], element.start() - from);
+            reached = (element.start(), further.counted_from(start));
             reached.1
         });
         positions.collect()
     }
 
-    pub fn into_findings(mut self) -> Vec<Diagnostic> {
-        self.findings.sort_by_key(|finding| (finding.line, finding.column));
-        self.findings
+    pub fn into_findings(self) -> Vec<Diagnostic> {
+        let mut found = self.findings.found;
+        found.sort_by_key(|finding| (finding.line, finding.column));
+        found
     }
 
-    /// Warnings never crowd out an error.
-    fn has_room_for(&self, severity: Severity) -> bool {
-        self.findings.iter().filter(|finding| finding.severity == severity).count() < MOST_FINDINGS
-    }
-
-    fn add(&mut self, finding: Diagnostic, bytes: Range<usize>) {
-        if self.has_room_for(finding.severity) {
-            self.findings.push(finding.span(self.name, self.text, bytes));
-        }
-    }
-
-    /// The bytes of the key and of the value.
-    fn locate(&self, pointer: &str) -> (Range<usize>, Range<usize>) {
-        let (key, value) = self.descend(pointer);
-        (key.unwrap_or_else(|| bytes_of(value)), bytes_of(value))
-    }
-
+    /// The bytes of the key, if there is one, and the value.
     fn descend(&self, pointer: &str) -> (Option<Range<usize>>, &ast::Value<'a>) {
         let mut found = (None, &self.tree);
         for key in super::pointer_keys(pointer) {
@@ -140,6 +110,69 @@ impl<'a> JsonFile<'a> {
         }
         found
     }
+}
+
+struct Findings<'a> {
+    name: &'a str,
+    text: &'a str,
+    found: Vec<Diagnostic>,
+}
+
+impl Findings<'_> {
+    /// Warnings never crowd out an error.
+    fn has_room_for(&self, severity: Severity) -> bool {
+        self.found.iter().filter(|finding| finding.severity == severity).count() < MOST_FINDINGS
+    }
+
+    fn is_sound(&self) -> bool {
+        !has_errors(&self.found)
+    }
+
+    fn add(&mut self, finding: Diagnostic, bytes: Range<usize>) {
+        if self.has_room_for(finding.severity) {
+            self.found.push(finding.span(self.name, self.text, bytes));
+        }
+    }
+
+    fn value_of(&mut self, node: &ast::Value<'_>, depth: usize) -> Result<Value, Diagnostic> {
+        match node {
+            ast::Value::Object(_) | ast::Value::Array(_) if depth > limits::JSON_DEPTH => {
+                Err(too_deep().span(self.name, self.text, bytes_of(node)))
+            }
+            ast::Value::Object(object) => {
+                let mut members = Map::with_capacity(object.properties.len());
+                for member in &object.properties {
+                    let key = member.name.as_str();
+                    if members.insert(key.to_owned(), self.value_of(&member.value, depth + 1)?).is_some() {
+                        let twice =
+                            Diagnostic::error("json/duplicate-key", format!("the key `{key}` appears twice"));
+                        self.add(twice.hint("Merge the two, or remove one."), bytes_of(&member.name));
+                    }
+                }
+                Ok(members.into())
+            }
+            ast::Value::Array(array) => {
+                array.elements.iter().map(|element| self.value_of(element, depth + 1)).collect()
+            }
+            ast::Value::NumberLit(number) if !number.value.parse().is_ok_and(f64::is_finite) => {
+                Err(Diagnostic::error("json/syntax", "this number is too large")
+                    .hint("Numbers end at about 1.8e308.")
+                    .span(self.name, self.text, bytes_of(node)))
+            }
+            scalar => Ok(scalar.clone().into()),
+        }
+    }
+}
+
+/// A file that has been read without errors, as JSON that any program accepts.
+pub(crate) fn strict(name: &str, bytes: &[u8]) -> Result<Vec<u8>, Diagnostic> {
+    let (_, value) = JsonFile::parse(name, bytes)?;
+    // Indenting must not push a file that fits over its limit.
+    let mut indented = Cursor::new(vec![0; limits::MANIFEST_BYTES].into_boxed_slice());
+    Ok(match writeln!(indented, "{value:#}") {
+        Ok(()) => indented.get_ref()[..indented.position() as usize].to_vec(),
+        Err(_) => value.to_string().into_bytes(),
+    })
 }
 
 fn syntax_tree<'a>(name: &str, text: &'a str) -> Result<ast::Value<'a>, Diagnostic> {

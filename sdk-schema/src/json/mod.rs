@@ -3,7 +3,8 @@
 mod file;
 mod shape;
 
-pub(crate) use file::JsonFile;
+pub(crate) use file::{JsonFile, strict};
+use serde::de::DeserializeOwned;
 use serde_json::{Number, Value};
 
 /// The one text of a value, for comparing and hashing: keys sorted, and `1.0`, `1` and `1e0` alike.
@@ -62,4 +63,12 @@ pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
 /// A value, short enough to quote in a message.
 pub fn excerpt(value: &Value) -> String {
     crate::words::shorten(&value.to_string(), 80)
+}
+
+/// `value` as a `T`, whatever numbers it holds.
+///
+/// Inside a tagged, untagged or flattened type, a float parses only from a `Value`, and a whole
+/// number past 64 bits only from text.
+pub fn typed<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
+    T::deserialize(value).or_else(|error| serde_json::from_str(&value.to_string()).map_err(|_| error))
 }

@@ -110,9 +110,6 @@ pub enum Capability {
 }
 
 impl Capability {
-    pub const ALL: [Self; 5] =
-        [Self::StorageApp, Self::StorageFiles, Self::ModelInvoke, Self::ProjectRead, Self::ProjectWrite];
-
     pub fn as_str(self) -> &'static str {
         match self {
             Self::StorageApp => "storage.app",

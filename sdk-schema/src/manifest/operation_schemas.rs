@@ -1,12 +1,15 @@
 //! Checks the JSON Schemas of operations.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::Manifest;
 use super::rules::listed;
 use crate::json::{JsonFile, pointer};
-use crate::schema::{Validator, resolve, subschemas};
-use crate::{Diagnostic, words};
+use crate::limits::SCHEMA_PATH_BYTES;
+use crate::schema::{Parts, References, Validator, subschemas};
+use crate::{Diagnostic, Severity, words};
 
 /// The keywords of JSON Schema 2020-12, for noticing a misspelled one, which would silently check nothing.
 const KEYWORDS: &str = "$anchor $comment $defs $dynamicAnchor $dynamicRef $id $ref $schema $vocabulary \
@@ -17,14 +20,36 @@ const KEYWORDS: &str = "$anchor $comment $defs $dynamicAnchor $dynamicRef $id $r
     prefixItems properties propertyNames readOnly required then title type unevaluatedItems \
     unevaluatedProperties uniqueItems writeOnly";
 
-pub(super) fn check(file: &mut JsonFile<'_>, manifest: &Manifest) {
-    for (name, operation) in &manifest.operations {
-        for (side, schema) in [("input", &operation.input), ("output", &operation.output)] {
+/// A schema that is too large to look into is replaced, so that later checks pass over it.
+pub(super) fn check(file: &mut JsonFile<'_>, manifest: &mut Manifest) {
+    for (name, operation) in &mut manifest.operations {
+        for (side, schema) in [("input", &mut operation.input), ("output", &mut operation.output)] {
             let at = pointer(&pointer("/operations", name), side);
+            if longest_path(schema) > SCHEMA_PATH_BYTES {
+                let message = format!(
+                    "the keys that lead into this schema are past the limit of {SCHEMA_PATH_BYTES} bytes"
+                );
+                file.report(
+                    &at,
+                    Diagnostic::error("schema/invalid", message).hint("Shorten its longest key."),
+                );
+                *schema = true.into();
+            }
+            let name = words::shorten(name, 100);
             let mut subject = Subject { file, at, schema, label: format!("the {side} schema of `{name}`") };
             subject.check();
         }
     }
+}
+
+/// Each part of a schema is compiled with its whole path, so a long key multiplies.
+fn longest_path(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => items.iter().map(longest_path).max(),
+        Value::Object(members) => members.iter().map(|(key, member)| key.len() + longest_path(member)).max(),
+        _ => None,
+    }
+    .unwrap_or(0)
 }
 
 struct Subject<'s, 'a> {
@@ -36,21 +61,37 @@ struct Subject<'s, 'a> {
 
 impl Subject<'_, '_> {
     fn check(&mut self) {
-        let parts = subschemas(self.schema);
+        let schema = self.schema;
+        let parts = subschemas(schema);
         for (at, part) in &parts {
             self.check_keywords(at, part);
         }
         // With an `$id`, a reference may be relative to it; the compiler then judges it.
         let has_ids = parts.iter().any(|(_, part)| part["$id"].is_string());
-        let broken = parts.iter().filter(|(at, part)| !has_ids && !self.check_reference(at, part)).count();
-        if broken > 0 {
+        let references = References::within(self.schema);
+        let mut all_lead_somewhere = true;
+        for (at, part) in parts.iter().filter(|_| !has_ids) {
+            if let Some(reference) =
+                part["$ref"].as_str().filter(|reference| references.resolve(reference).is_none())
+            {
+                all_lead_somewhere = false;
+                self.report_reference(at, reference);
+            }
+        }
+        if !all_lead_somewhere {
             self.report_invalid_keywords();
             return;
         }
         match Validator::new(self.schema) {
             Ok(validator) => {
+                let inner = LazyCell::new(|| Parts::of(schema));
                 for (at, part) in parts.iter().filter(|(_, part)| part["examples"].is_array()) {
-                    self.check_examples(&validator, at, part);
+                    let own = if at.is_empty() {
+                        Some(validator.clone())
+                    } else {
+                        inner.as_ref().and_then(|inner| inner.at(at))
+                    };
+                    own.inspect(|own| self.check_examples(own, at, part));
                 }
             }
             Err(mismatch) => {
@@ -66,6 +107,9 @@ impl Subject<'_, '_> {
         for key in
             keys.filter(|key| !key.starts_with("x-") && !KEYWORDS.split(' ').any(|keyword| keyword == *key))
         {
+            if !self.file.has_room_for(Severity::Warning) {
+                return;
+            }
             let hint = match words::nearest(key, KEYWORDS.split(' ')) {
                 Some(nearest) => format!("Did you mean `{nearest}`?"),
                 None => "A field belongs under `properties`; start a keyword of your own with `x-`.".into(),
@@ -78,16 +122,17 @@ impl Subject<'_, '_> {
         }
     }
 
-    /// Whether the part has no `$ref`, or one that leads somewhere.
-    fn check_reference(&mut self, at: &str, part: &Value) -> bool {
-        let Some(reference) = part["$ref"].as_str() else { return true };
+    fn report_reference(&mut self, at: &str, reference: &str) {
+        if !self.file.has_room_for(Severity::Error) {
+            return;
+        }
         let finding = if !reference.starts_with('#') {
             Diagnostic::error(
                 "schema/remote-ref",
                 format!("{} refers to `{reference}`, outside itself", self.label),
             )
             .hint("Copy that schema under `$defs` and refer to `#/$defs/NAME`.")
-        } else if resolve(self.schema, reference).is_none() {
+        } else {
             let definitions = self.schema["$defs"].as_object().into_iter().flat_map(|named| named.keys());
             let known: Vec<String> = definitions.map(|name| pointer("#/$defs", name)).collect();
             let hint = match known.is_empty() {
@@ -97,11 +142,8 @@ impl Subject<'_, '_> {
             };
             Diagnostic::error("schema/dangling-ref", format!("`{reference}` leads nowhere in {}", self.label))
                 .hint(hint)
-        } else {
-            return true;
         };
         self.file.report(&format!("{}{at}/$ref", self.at), finding);
-        false
     }
 
     /// Reports everything that the meta-schema refuses, and says whether there was any.
@@ -138,9 +180,7 @@ impl Subject<'_, '_> {
         self.file.report(&format!("{}{at}", self.at), finding.hint(hint));
     }
 
-    fn check_examples(&mut self, whole: &Validator, at: &str, part: &Value) {
-        let validator = if at.is_empty() { Ok(whole.clone()) } else { Validator::within(self.schema, at) };
-        let Ok(validator) = validator else { return };
+    fn check_examples(&mut self, validator: &Validator, at: &str, part: &Value) {
         for (example_at, example) in listed(part, "/examples") {
             if let Err(mismatch) = validator.validate(example) {
                 let finding = Diagnostic::error(

@@ -37,7 +37,8 @@ pub(crate) fn read(
         Err(finding) => return finding.into(),
     };
     name_capabilities_not_offered(&mut file, &mut written);
-    let mut manifest = file.conform("manifest", Manifest::json_schema(), &written).and_then(from_members);
+    let members = file.conform("manifest", Manifest::json_schema(), &written);
+    let mut manifest = members.and_then(|members| file.typed(with_required(members)));
     if let Some(manifest) = &mut manifest {
         check_names(&mut file, manifest, &written);
         check_ui(&mut file, manifest);
@@ -51,11 +52,11 @@ pub(crate) fn read(
 }
 
 /// A required member that is missing has been reported, and must not hide the other mistakes.
-fn from_members(mut members: Map<String, Value>) -> Option<Manifest> {
+fn with_required(mut members: Map<String, Value>) -> Map<String, Value> {
     for required in ["id", "title", "version"] {
         members.entry(required).or_insert_with(|| "".into());
     }
-    serde_json::from_value(members.into()).ok()
+    members
 }
 
 /// The items of the list at `at`, each with its pointer.
@@ -146,8 +147,16 @@ fn check_ui(file: &mut JsonFile<'_>, manifest: &mut Manifest) {
         );
         ui.entry.clear();
     }
+    if is_within(&super::join(&ui.root, &ui.entry).to_lowercase(), SCENARIO_FOLDER) {
+        let finding = Diagnostic::error(
+            "manifest/invalid-path",
+            format!("the page cannot be in `{SCENARIO_FOLDER}`, which is never served"),
+        );
+        file.report("/ui/root", finding.hint("Give the page a folder of its own, such as `web`."));
+        ui.root.clear();
+    }
     let Some(source) = ui.source.as_ref().filter(|source| !source.is_empty()) else { return };
-    if is_within(source, &ui.root) || ui.root == SCENARIO_FOLDER {
+    if is_within(source, &ui.root) {
         let finding = Diagnostic::error(
             "manifest/invalid-path",
             format!("opkit builds into `ui.root`, so `{}` must hold no source", ui.root),

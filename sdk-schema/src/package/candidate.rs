@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{Package, list_files, read_file};
-use crate::json::JsonFile;
+use super::{Package, transfer};
 use crate::scenario::is_scenario_path;
-use crate::{Checked, Diagnostic, MANIFEST_FILE, Manifest, ScenarioFile};
+use crate::{Checked, Diagnostic, MANIFEST_FILE, Manifest, ScenarioFile, json};
 
 /// Contents by package path.
 pub type Files = BTreeMap<String, Arc<[u8]>>;
@@ -24,13 +23,9 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// Reads the package's files as they are now, so including what a build has just written.
+    /// Reads the files that the package lists, as they are now.
     pub fn snapshot(package: &Package) -> Result<Self, Vec<Diagnostic>> {
-        let (paths, _) = list_files(&package.root, &package.manifest.ui.root).into_result()?;
-        let read = |path: String| read_file(&package.root, &path).map(|bytes| (path, bytes.into()));
-        Self::from_files(
-            paths.into_iter().map(read).collect::<Result<_, _>>().map_err(|finding| vec![finding])?,
-        )
+        Self::from_files(transfer::read_all(&package.root, &package.files).map_err(|finding| vec![finding])?)
     }
 
     /// Checks a folder that needs no build, and takes its snapshot.
@@ -52,13 +47,7 @@ impl Candidate {
             if path != MANIFEST_FILE {
                 scenarios.push(ScenarioFile::parse(path, bytes, Some(&manifest)).into_result()?.0);
             }
-            let (_, value) = JsonFile::parse(path, bytes).map_err(|finding| vec![finding])?;
-            let mut strict = format!("{value:#}\n");
-            // Indenting must not push a manifest that fits over its limit.
-            if strict.len() > crate::limits::MANIFEST_BYTES {
-                strict = value.to_string();
-            }
-            *bytes = strict.into_bytes().into();
+            *bytes = json::strict(path, bytes).map_err(|finding| vec![finding])?.into();
         }
         let digest = digest(&files);
         Ok(Self { manifest, scenarios, files, digest })
@@ -88,15 +77,7 @@ impl Candidate {
 
     /// Writes every file under `folder`, making folders as needed.
     pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {
-        let mut made = None;
-        for (path, bytes) in &self.files {
-            let parent = Path::new(path).parent().unwrap_or(Path::new(""));
-            if made.replace(parent) != Some(parent) {
-                std::fs::create_dir_all(folder.join(parent))?;
-            }
-            std::fs::write(folder.join(path), bytes)?;
-        }
-        Ok(())
+        transfer::write_all(folder, &self.files)
     }
 }
 

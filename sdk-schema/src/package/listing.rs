@@ -1,5 +1,6 @@
 //! Which of a folder's files make the package.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirEntry};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -14,13 +15,21 @@ pub const REPORT_MARKER: &str = ".opkit-report";
 /// Nor is an XML file that opens with `<testsuites name="opkit verify"`.
 pub const JUNIT_SUITES_NAME: &str = "opkit verify";
 
+/// How many folders may be walked for each file that a package may hold.
+const FOLDERS_PER_FILE: usize = 5;
+
 /// Whether a file or folder of this name is left out of every package.
 pub fn is_excluded_name(name: &str) -> bool {
     name.starts_with('.') || name.ends_with(".pyc") || matches!(name, "node_modules" | "__pycache__")
 }
 
-/// The package's paths, sorted. There is no value when the folder is past a limit.
-pub fn list_files(root: &Path, ui_root: &str) -> Checked<Vec<String>> {
+/// Whether a folder is a Python environment, given a way to ask for its entries.
+pub fn is_environment(has: impl Fn(&str) -> bool) -> bool {
+    has("pyvenv.cfg") || has("conda-meta")
+}
+
+/// The package's paths, sorted, and their size together. There is no value when the folder is past a limit.
+pub(super) fn list_files(root: &Path, ui_root: &str) -> Checked<(Vec<String>, u64)> {
     let mut walk = Walk {
         root,
         ui_root,
@@ -34,7 +43,7 @@ pub fn list_files(root: &Path, ui_root: &str) -> Checked<Vec<String>> {
         Ok(()) => {
             walk.files.sort_unstable();
             walk.findings.sort_by(|a, b| a.file.cmp(&b.file));
-            Checked::new(walk.files, walk.findings)
+            Checked::new((walk.files, walk.bytes), walk.findings)
         }
         Err(refusal) => refusal.into(),
     }
@@ -55,31 +64,36 @@ impl Walk<'_> {
     /// `ignored` marks a folder that is entered only because `ui.root` lies in it.
     fn folder(&mut self, path: &str, real: PathBuf, ignored: bool) -> Result<(), Diagnostic> {
         let unreadable = |error| Diagnostic::io(format_args!("read the folder {path}"), &error).in_file(path);
-        let entries: Vec<DirEntry> = fs::read_dir(&real).and_then(Iterator::collect).map_err(unreadable)?;
-        let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
-        let is_foreign = has("pyvenv.cfg") || has("conda-meta") || has(REPORT_MARKER) && !has(MANIFEST_FILE);
+        let entries = fs::read_dir(&real).map_err(unreadable)?;
+        let named = entries.map(|entry| entry.map(|entry| (entry.file_name(), entry)));
+        let entries: Vec<_> = named.collect::<Result<_, _>>().map_err(unreadable)?;
+        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        let is_foreign = is_environment(has) || has(REPORT_MARKER) && !has(MANIFEST_FILE);
         if is_foreign && !is_within(self.ui_root, path) {
             return Ok(());
         }
         // Links can make a few folders appear under endless names.
         self.folders += 1;
-        if self.folders > 5 * limits::PACKAGE_FILES {
-            return Err(too_large(format!("{} files", limits::PACKAGE_FILES), path));
-        }
+        check_size(self.folders / FOLDERS_PER_FILE, 0, path)?;
         let rules = match has(".gitignore") {
             true => Gitignore::new(self.root.join(join(path, ".gitignore"))).0,
             false => Gitignore::empty(),
         };
         self.open.push((real, rules));
-        for entry in &entries {
-            self.entry(path, entry, ignored)?;
+        for (name, entry) in &entries {
+            self.entry(path, name, entry, ignored)?;
         }
         self.open.pop();
         Ok(())
     }
 
-    fn entry(&mut self, folder: &str, entry: &DirEntry, in_ignored: bool) -> Result<(), Diagnostic> {
-        let name = entry.file_name();
+    fn entry(
+        &mut self,
+        folder: &str,
+        name: &OsStr,
+        entry: &DirEntry,
+        in_ignored: bool,
+    ) -> Result<(), Diagnostic> {
         if is_excluded_name(&name.to_string_lossy()) {
             return Ok(());
         }
@@ -106,12 +120,7 @@ impl Walk<'_> {
             return Ok(());
         }
         self.bytes += metadata.len();
-        if self.bytes > limits::PACKAGE_BYTES as u64 {
-            return Err(too_large(limits::size(limits::PACKAGE_BYTES), &path));
-        }
-        if self.files.len() == limits::PACKAGE_FILES {
-            return Err(too_large(format!("{} files", limits::PACKAGE_FILES), &path));
-        }
+        check_size(self.files.len() + 1, self.bytes, &path)?;
         self.files.push(path);
         Ok(())
     }
@@ -154,10 +163,16 @@ fn is_junit_report(path: &str, real: &Path) -> bool {
         && String::from_utf8_lossy(&head).contains(&format!("<testsuites name=\"{JUNIT_SUITES_NAME}\""))
 }
 
-fn too_large(limit: String, reached_at: &str) -> Diagnostic {
-    Diagnostic::error(
-        "package/too-large",
-        format!("the package is past the limit of {limit}, reached at `{reached_at}`"),
-    )
-    .hint("Name what the app does not need in .gitignore, or move it out of the folder.")
+/// Refuses a package that has grown to this many files and bytes with the one at `reached_at`.
+pub fn check_size(files: usize, bytes: u64, reached_at: &str) -> Result<(), Diagnostic> {
+    let limit = if bytes > limits::PACKAGE_BYTES as u64 {
+        limits::size(limits::PACKAGE_BYTES)
+    } else if files > limits::PACKAGE_FILES {
+        format!("{} files", limits::PACKAGE_FILES)
+    } else {
+        return Ok(());
+    };
+    let message = format!("the package is past the limit of {limit}, reached at `{reached_at}`");
+    Err(Diagnostic::error("package/too-large", message)
+        .hint("Name what the app does not need in .gitignore, or move it out of the folder."))
 }

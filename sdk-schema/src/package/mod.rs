@@ -3,12 +3,14 @@
 mod candidate;
 mod listing;
 mod named_files;
+mod transfer;
 
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 pub use candidate::{Candidate, Files};
-pub use listing::{JUNIT_SUITES_NAME, REPORT_MARKER, is_excluded_name, list_files};
+use listing::list_files;
+pub use listing::{JUNIT_SUITES_NAME, REPORT_MARKER, check_size, is_environment, is_excluded_name};
 
 use crate::manifest::rules;
 use crate::scenario::is_scenario_path;
@@ -25,6 +27,8 @@ pub struct Package {
     pub scenarios: Vec<ScenarioFile>,
     /// The package's files when it was read: sorted, relative, with `/` between folders.
     pub files: Vec<String>,
+    /// Their size together.
+    pub bytes: u64,
 }
 
 impl Package {
@@ -37,29 +41,43 @@ impl Package {
         let mut listing = None;
         let Checked { value: manifest, mut diagnostics } = rules::read(&manifest_bytes, |manifest, file| {
             let listed = listing.insert(list_files(&root, &manifest.ui.root));
-            if let Some(files) = &listed.value {
+            if let Some((files, _)) = &listed.value {
                 named_files::check(file, manifest, &root, files);
             }
         });
         let listing = listing.unwrap_or_else(|| list_files(&root, "."));
         diagnostics.extend(listing.diagnostics);
-        let Some(files) = listing.value else { return Checked::failed(diagnostics) };
+        let Some((files, bytes)) = listing.value else { return Checked::failed(diagnostics) };
 
         let mut scenarios = Vec::new();
         for path in files.iter().filter(|path| is_scenario_path(path)) {
-            let checked = match read_file(&root, path) {
+            let checked = match transfer::read(&root, path) {
                 Ok(bytes) => ScenarioFile::parse(path, &bytes, manifest.as_ref()),
                 Err(finding) => finding.into(),
             };
             diagnostics.extend(checked.diagnostics);
             scenarios.extend(checked.value);
         }
-        Checked { value: manifest.map(|manifest| Self { root, manifest, scenarios, files }), diagnostics }
+        Checked {
+            value: manifest.map(|manifest| Self { root, manifest, scenarios, files, bytes }),
+            diagnostics,
+        }
+    }
+
+    /// Takes in the files that have come and gone since it was read.
+    pub fn list_again(&mut self) -> Result<(), Vec<Diagnostic>> {
+        (self.files, self.bytes) = list_files(&self.root, &self.manifest.ui.root).into_result()?.0;
+        Ok(())
     }
 
     /// Whether the manifest's `ui` is sound and its entry exists, so that the page's sources can be checked.
     pub fn has_ui(&self) -> bool {
         named_files::has_sound_paths(&self.manifest.ui) && self.contains(&self.manifest.ui.source_entry())
+    }
+
+    /// The contents of the file at a package path, as they are now.
+    pub fn read_file(&self, path: &str) -> Result<Vec<u8>, Diagnostic> {
+        transfer::read(&self.root, path)
     }
 
     pub fn contains(&self, path: &str) -> bool {
@@ -72,9 +90,12 @@ fn open(folder: &Path) -> Result<(PathBuf, Vec<u8>), Diagnostic> {
     let read = || {
         let root = folder.canonicalize()?;
         let mut bytes = Vec::new();
-        std::fs::File::open(root.join(MANIFEST_FILE))?
-            .take(limits::MANIFEST_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)?;
+        let manifest = root.join(MANIFEST_FILE);
+        // Opening a pipe would wait for a writer.
+        if !manifest.metadata()?.is_file() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        std::fs::File::open(manifest)?.take(limits::MANIFEST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         Ok((root, bytes))
     };
     read().map_err(|error: std::io::Error| match error.kind() {
@@ -93,9 +114,4 @@ fn open(folder: &Path) -> Result<(PathBuf, Vec<u8>), Diagnostic> {
         }
         _ => Diagnostic::io(format_args!("read {MANIFEST_FILE}"), &error).in_file(MANIFEST_FILE),
     })
-}
-
-fn read_file(root: &Path, path: &str) -> Result<Vec<u8>, Diagnostic> {
-    std::fs::read(root.join(path))
-        .map_err(|error| Diagnostic::io(format_args!("read {path}"), &error).in_file(path))
 }

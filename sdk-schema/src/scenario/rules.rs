@@ -1,5 +1,7 @@
 //! Reads a scenario and holds it against its app's manifest.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::{Scenario, ScenarioFile, empty_input, name_of};
@@ -7,11 +9,21 @@ use crate::json::{JsonFile, pointer};
 use crate::manifest::normalize_path;
 use crate::manifest::rules::listed;
 use crate::schema::Validator;
-use crate::{Capability, Checked, Diagnostic, Manifest, words};
+use crate::{Capability, Checked, Diagnostic, Manifest, Severity, limits, words};
 
 impl ScenarioFile {
     /// Reads the scenario at the package path `path`. Without a manifest, only its own form is checked.
     pub fn parse(path: &str, bytes: &[u8], manifest: Option<&Manifest>) -> Checked<Self> {
+        if bytes.len() > limits::SCENARIO_BYTES {
+            let limit = limits::size(limits::SCENARIO_BYTES);
+            return Diagnostic::error(
+                "scenario/too-large",
+                format!("the scenario is larger than the limit of {limit}"),
+            )
+            .hint("Give it less data, or split it.")
+            .in_file(path)
+            .into();
+        }
         let (mut file, written) = match JsonFile::parse(path, bytes) {
             Ok(parsed) => parsed,
             Err(finding) => return finding.into(),
@@ -21,18 +33,16 @@ impl ScenarioFile {
         if let Some(manifest) = manifest {
             check_start(&mut file, &written, manifest);
             check_peers(&mut file, &written, manifest);
-            for (at, step) in steps(&written) {
-                check_run(&mut file, &at, step, manifest);
-            }
+            check_runs(&mut file, &written, manifest);
         }
-        let value =
-            members.and_then(|members| serde_json::from_value(members.into()).ok()).map(|scenario| Self {
-                name: name_of(path).unwrap_or(path).to_owned(),
-                file: path.to_owned(),
-                scenario,
-                step_positions: file.element_positions("/steps"),
-                kept_positions: file.element_positions("/kept"),
-            });
+        drop(written);
+        let value = members.and_then(|members| file.typed(members)).map(|scenario| Self {
+            name: name_of(path).unwrap_or(path).to_owned(),
+            file: path.to_owned(),
+            scenario,
+            step_positions: file.element_positions("/steps"),
+            kept_positions: file.element_positions("/kept"),
+        });
         Checked { value, diagnostics: file.into_findings() }
     }
 }
@@ -156,34 +166,38 @@ fn check_peers(file: &mut JsonFile<'_>, written: &Value, manifest: &Manifest) {
     }
 }
 
-fn check_run(file: &mut JsonFile<'_>, at: &str, step: &Value, manifest: &Manifest) {
-    let Some(name) = step["run"].as_str() else { return };
-    let Some(operation) = manifest.operations.get(name) else {
-        let finding = Diagnostic::error(
-            "scenario/unknown-operation",
-            format!("the manifest declares no operation `{name}`"),
-        );
-        file.report(
-            &pointer(at, "run"),
-            finding.hint(words::suggest(name, manifest.operations.keys().map(String::as_str))),
-        );
-        return;
-    };
-    let input = step.get("input").cloned().unwrap_or_else(empty_input);
-    for (key, value, side, schema) in [
-        ("input", Some(&input), "input", &operation.input),
-        ("result", step.get("result"), "output", &operation.output),
-    ] {
-        let mismatch = value.and_then(|value| Validator::new(schema).ok()?.validate(value).err());
-        if let Some(mismatch) = mismatch {
+fn check_runs(file: &mut JsonFile<'_>, written: &Value, manifest: &Manifest) {
+    let mut validators = HashMap::new();
+    for (at, step) in steps(written) {
+        let Some(name) = step["run"].as_str().filter(|_| file.has_room_for(Severity::Error)) else {
+            continue;
+        };
+        let Some(operation) = manifest.operations.get(name) else {
             let finding = Diagnostic::error(
-                "scenario/schema-mismatch",
-                format!("this {key} does not fit `{name}`: {}", mismatch.message),
+                "scenario/unknown-operation",
+                format!("the manifest declares no operation `{name}`"),
             );
-            file.report(
-                &format!("{at}/{key}{}", mismatch.pointer),
-                finding.hint(format!("Make it fit the operation's `{side}` schema.")),
-            );
+            let hint = words::suggest(name, manifest.operations.keys().map(String::as_str));
+            file.report(&pointer(&at, "run"), finding.hint(hint));
+            continue;
+        };
+        let nothing = empty_input();
+        for (key, value, side, schema) in [
+            ("input", step.get("input").or(Some(&nothing)), "input", &operation.input),
+            ("result", step.get("result"), "output", &operation.output),
+        ] {
+            let Some(value) = value else { continue };
+            let validator = validators.entry((name, side)).or_insert_with(|| Validator::new(schema));
+            if let Ok(Err(mismatch)) = validator.as_ref().map(|validator| validator.validate(value)) {
+                let finding = Diagnostic::error(
+                    "scenario/schema-mismatch",
+                    format!("this {key} does not fit `{name}`: {}", mismatch.message),
+                );
+                file.report(
+                    &format!("{at}/{key}{}", mismatch.pointer),
+                    finding.hint(format!("Make it fit the operation's `{side}` schema.")),
+                );
+            }
         }
     }
 }

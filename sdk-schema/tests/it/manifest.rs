@@ -31,15 +31,15 @@ fn defaults_are_the_contracts() {
     let manifest = valid(&with(r#""$schema": "x", "x-mine": 1"#));
     assert_eq!((manifest.scope, manifest.data_schema), (Scope::Global, 1));
     assert_eq!((manifest.ui.root.as_str(), manifest.ui.entry.as_str()), (".", "index.html"));
-    assert!(Capability::ALL.iter().all(|capability| !manifest.can(*capability)));
+    assert!(manifest.capabilities.is_empty());
     assert_eq!(valid(&with_input("{}")).operations["add"].output, json!({}));
 }
 
 #[test]
 fn capabilities_have_one_spelling() {
-    for capability in Capability::ALL {
-        assert_eq!(json!(capability), capability.as_str());
-    }
+    let names = ["storage.app", "storage.files", "model.invoke", "files.project.read", "files.project.write"];
+    let capabilities: [Capability; 5] = serde_json::from_value(json!(names)).unwrap();
+    assert_eq!(capabilities.map(Capability::as_str), names);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn permission_mistakes() {
 
 #[test]
 fn a_build_never_writes_over_its_source() {
-    for root in [".", "web", "scenarios"] {
+    for root in [".", "web"] {
         let findings = check(&with(&format!(r#""ui": {{"source": "web", "root": "{root}"}}"#)));
         assert!(findings.contains("must hold no source"), "{root}: {findings}");
     }
@@ -166,4 +166,19 @@ fn private_files_are_never_served() {
         assert_eq!(manifest.ui_path(path), None, "{path}");
     }
     assert_eq!(valid(&with(r#""ui": {"root": "ui"}"#)).ui_path("a/b c.js").unwrap(), "ui/a/b c.js");
+}
+
+#[test]
+fn a_page_among_the_scenarios_is_refused() {
+    for ui in [r#"{"root": "scenarios/web"}"#, r#"{"entry": "Scenarios/a.html"}"#] {
+        assert!(check(&with(&format!(r#""ui": {ui}"#))).contains("never served"), "{ui}");
+    }
+}
+
+#[test]
+fn a_schemas_keys_have_a_limit() {
+    let schema = |length| with_input(&json!({ "properties": { "k".repeat(length): {} } }).to_string());
+    let room = limits::SCHEMA_PATH_BYTES - "properties".len();
+    valid(&schema(room));
+    assert!(check(&schema(room + 1)).contains("limit of 4096 bytes"));
 }

@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use insta::assert_snapshot;
-use opkit_sdk_schema::{Candidate, Package, limits};
+use opkit_sdk_schema::{Candidate, Package, editor, limits};
 use tempfile::TempDir;
 
 use crate::rendered;
@@ -143,4 +143,36 @@ fn size_limits_hold_from_both_sides() {
     assert_eq!(findings(&folder), "");
     fs::write(folder.path().join("one more"), "").unwrap();
     assert!(findings(&folder).contains("limit of 20000 files"));
+}
+
+#[test]
+fn many_files_are_read_and_written_whole() {
+    let files: Vec<_> =
+        (0..450).map(|index| (format!("data/{}/{index}", index % 7), index.to_string())).collect();
+    let original = candidate(&app(&Vec::from_iter(files.iter().map(|(path, text)| (&**path, &**text)))));
+    let copy = TempDir::new().unwrap();
+    original.write_to(copy.path()).unwrap();
+    for (path, text) in &files {
+        assert_eq!(fs::read_to_string(copy.path().join(path)).unwrap(), *text);
+    }
+}
+
+#[test]
+fn editor_files_are_never_written_through_a_link() {
+    for link in [".opkit", ".opkit/sdk", ".opkit/operations.d.ts"] {
+        let (folder, outside) = (app(&[]), app(&[]));
+        let (link, target) = (folder.path().join(link), outside.path().join("index.html"));
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        symlink(if link.ends_with("operations.d.ts") { &target } else { outside.path() }, link).unwrap();
+        editor::write(&Package::read(folder.path()).value.unwrap()).unwrap_err();
+        assert_eq!(fs::read_to_string(target).unwrap(), "<p>Hi");
+        assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 2);
+    }
+}
+
+#[test]
+fn a_pipe_is_no_manifest() {
+    let folder = TempDir::new().unwrap();
+    std::process::Command::new("mkfifo").arg(folder.path().join("application.json")).status().unwrap();
+    assert!(findings(&folder).contains("package/no-manifest"));
 }

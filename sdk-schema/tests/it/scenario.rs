@@ -82,3 +82,22 @@ fn every_mistake_is_reported_in_one_run() {
 fn a_scenario_needs_steps() {
     assert_snapshot!(["{}", r#"{"steps": []}"#].map(|text| rendered(&parse(text).diagnostics)).concat());
 }
+
+#[test]
+fn a_whole_number_past_64_bits_is_kept() {
+    let (file, _) = parse(r#"{"steps": [{"state": "", "equals": [0.5, 100000000000000000000000]}]}"#)
+        .into_result()
+        .unwrap();
+    assert_eq!(
+        json!(file.scenario.steps).to_string(),
+        r#"[{"state":"","equals":[0.5,100000000000000000000000]}]"#
+    );
+}
+
+#[test]
+fn the_size_limit_holds_from_both_sides() {
+    let text = r#"{"steps": [{"reopen": true}]}"#;
+    let full = text.to_owned() + &" ".repeat(opkit_sdk_schema::limits::SCENARIO_BYTES - text.len());
+    assert_eq!(parse(&full).diagnostics, []);
+    assert!(rendered(&parse(&(full + " ")).diagnostics).contains("limit of 16 MiB"));
+}

@@ -1,11 +1,12 @@
 //! Compiles one style sheet: nesting and prefixes for current browsers, CSS Modules, minifying.
 
-use std::collections::BTreeMap;
+mod flatten;
+mod modules;
+
 use std::convert::Infallible;
-use std::hash::Hash;
 use std::sync::{Arc, RwLock};
 
-use lightningcss::css_modules::{self, CssModuleExports, CssModuleReference, Pattern};
+use lightningcss::css_modules::{self, Pattern};
 use lightningcss::error::Error;
 use lightningcss::printer::PrinterOptions;
 use lightningcss::rules::import::ImportRule;
@@ -15,10 +16,10 @@ use lightningcss::targets::{Browsers, Features, Targets};
 use lightningcss::traits::ToCss;
 use lightningcss::values::url::Url as CssUrl;
 use lightningcss::visitor::{Visit, VisitTypes, Visitor};
-use rustc_hash::FxHashSet;
 
+pub(crate) use self::flatten::{Sheet, flatten};
+use crate::nesting;
 use crate::position::{Position, START};
-use crate::text::quote;
 use crate::unit::{Finding, Import, ImportKind, Kind, Unit};
 use crate::url::Url;
 
@@ -43,6 +44,9 @@ pub(crate) fn compile(text: &str, name: &str, is_module: bool) -> Compiled {
         ..Default::default()
     };
     let failed = |finding| Compiled { unit: Unit::failed(vec![finding]), exports: None };
+    if let Err(finding) = nesting::check_brackets(text) {
+        return failed(finding);
+    }
     let mut sheet = match StyleSheet::parse(text, options) {
         Ok(sheet) => sheet,
         Err(error) => return failed(finding(Kind::Syntax, &error)),
@@ -59,7 +63,7 @@ pub(crate) fn compile(text: &str, name: &str, is_module: bool) -> Compiled {
     match sheet.to_css(PrinterOptions { minify: true, targets: targets(), ..Default::default() }) {
         Ok(printed) => {
             unit.css.push_str(&printed.code);
-            Compiled { unit, exports: printed.exports.map(class_names) }
+            Compiled { unit, exports: printed.exports.map(modules::class_names) }
         }
         Err(error) => failed(finding(Kind::Syntax, &error)),
     }
@@ -80,50 +84,6 @@ pub(crate) fn with_urls(css: &str, mut url_of: impl FnMut(usize) -> String) -> S
         }
     }
     filled
-}
-
-/// A sheet's own CSS with its URLs filled in, and what must come before it.
-pub(crate) struct Sheet<K> {
-    pub layers: String,
-    /// The sheets that it imports, each with the at-rules of its conditions.
-    pub imports: Vec<(K, Vec<String>)>,
-    pub css: String,
-}
-
-/// A sheet with all that it imports. Each is included once under the same conditions, and never in itself.
-pub(crate) fn flatten<K: Clone + Eq + Hash>(root: K, read: &dyn Fn(&K) -> Sheet<K>) -> String {
-    struct Flattener<'a, K> {
-        read: &'a dyn Fn(&K) -> Sheet<K>,
-        open: Vec<K>,
-        included: FxHashSet<(K, String)>,
-        css: String,
-    }
-
-    impl<K: Clone + Eq + Hash> Flattener<'_, K> {
-        fn write(&mut self, key: K, conditions: &str) {
-            let sheet = (self.read)(&key);
-            self.open.push(key);
-            self.css += &sheet.layers;
-            for (imported, at_rules) in sheet.imports {
-                let opening: String = at_rules.iter().map(|rule| format!("{rule}{{")).collect();
-                let conditions = format!("{conditions}{opening}");
-                if !self.open.contains(&imported)
-                    && self.included.insert((imported.clone(), conditions.clone()))
-                {
-                    self.css += &opening;
-                    self.write(imported, &conditions);
-                    self.css += &"}".repeat(at_rules.len());
-                }
-            }
-            self.open.pop();
-            self.css += &sheet.css;
-        }
-    }
-
-    let mut flattener =
-        Flattener { read, open: Vec::new(), included: FxHashSet::default(), css: String::new() };
-    flattener.write(root, "");
-    flattener.css
 }
 
 /// The browsers that have been current for some years. `light-dark()` is left alone, since what it
@@ -210,37 +170,4 @@ impl<'i> Visitor<'i> for Urls<'_> {
         }
         Ok(())
     }
-}
-
-/// A script whose exports are a CSS Module's class names, with those that they compose.
-fn class_names(exports: CssModuleExports) -> String {
-    let exports: BTreeMap<_, _> = exports.into_iter().collect();
-    let (mut script, mut members) = (String::new(), String::new());
-    for (index, (name, export)) in exports.iter().enumerate() {
-        let mut parts = vec![quote(&export.name)];
-        let mut pending: Vec<_> = export.composes.iter().rev().collect();
-        while let Some(reference) = pending.pop() {
-            match reference {
-                CssModuleReference::Local { name } | CssModuleReference::Global { name } => {
-                    if !parts.contains(&quote(name)) {
-                        parts.push(quote(name));
-                        let composed = exports.values().find(|other| other.name == *name);
-                        pending.extend(composed.iter().flat_map(|other| other.composes.iter().rev()));
-                    }
-                }
-                CssModuleReference::Dependency { name, specifier } => {
-                    let local = format!("composed{index}_{}", parts.len());
-                    script +=
-                        &format!("import {{ {} as {local} }} from {};\n", quote(name), quote(specifier));
-                    parts.push(local);
-                }
-            }
-        }
-        script += &format!("const class{index} = {};\n", parts.join(" + \" \" + "));
-        if name != "default" {
-            script += &format!("export {{ class{index} as {} }};\n", quote(name));
-        }
-        members += &format!("{}: class{index}, ", quote(name));
-    }
-    script + &format!("export default {{ {members}}};\n")
 }
