@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use axum::extract::{Path, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
+use axum::http::header::HOST;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use include_dir::{Dir, include_dir};
 use opkit_sdk_schema::words::shorten;
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,11 +19,7 @@ use crate::stage::Stage;
 
 pub(crate) const PAGE_PATH: &str = "/dev";
 const PAGE: &str = include_str!("../web/page/index.html");
-const PAGE_FILES: [(&str, &str, &str); 3] = [
-    ("main.js", "text/javascript", include_str!("../web/page/main.js")),
-    ("problems.js", "text/javascript", include_str!("../web/page/problems.js")),
-    ("page.css", "text/css", include_str!("../web/page/page.css")),
-];
+static PAGE_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/web/page");
 /// The page is the app's code, and may say anything at any length.
 const LONGEST_MESSAGE: usize = 2000;
 const LONGEST_STACK: usize = 8000;
@@ -32,7 +29,10 @@ type Shared = (Arc<Stage>, Listener);
 pub(crate) fn routes(stage: Arc<Stage>, listener: Listener) -> Router {
     Router::new()
         .route(PAGE_PATH, get(page))
-        .route("/dev/page/{file}", get(page_file))
+        .route(
+            "/dev/page/{file}",
+            get(async |Path(file): Path<String>| opkit_host::shell::file_of(&PAGE_FILES, &file)),
+        )
         .route("/api/dev/status", get(async |State((stage, _)): State<Shared>| Json(stage.status())))
         .route("/api/dev/page-errors", post(page_error))
         .with_state((stage, listener))
@@ -40,16 +40,6 @@ pub(crate) fn routes(stage: Arc<Stage>, listener: Listener) -> Router {
 
 async fn page(headers: HeaderMap) -> Response {
     opkit_host::shell::page(headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default(), PAGE)
-}
-
-async fn page_file(Path(name): Path<String>) -> Response {
-    match PAGE_FILES.iter().find(|(known, ..)| *known == name) {
-        Some((_, kind, text)) => {
-            ([(CONTENT_TYPE, format!("{kind}; charset=utf-8")), (CACHE_CONTROL, "no-cache".into())], *text)
-                .into_response()
-        }
-        None => StatusCode::NOT_FOUND.into_response(),
-    }
 }
 
 /// An error as the view reports it, with places in the scripts that the browser ran.
@@ -93,6 +83,6 @@ async fn page_error(
 }
 
 /// Text that cannot steer a terminal.
-pub(crate) fn printable(text: &str, most: usize) -> String {
+fn printable(text: &str, most: usize) -> String {
     shorten(text, most).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }

@@ -95,8 +95,14 @@ impl Session {
         let started = Instant::now();
         let changed: Vec<String> =
             paths.iter().map(|path| self.name(path)).filter(|name| !name.is_empty()).collect();
-        let are_sources = paths.iter().all(|path| self.live.is_source(path) && path.is_file());
-        let (version, mut page) = match self.built_package().filter(|_| are_sources).cloned() {
+        let for_page_alone = |package: &&Arc<Package>| {
+            paths.iter().all(|path| {
+                self.live.is_source(path)
+                    && path.is_file()
+                    && (package.manifest.backend.is_none() || is_page_code(path))
+            })
+        };
+        let (version, mut page) = match self.built_package().filter(for_page_alone).cloned() {
             Some(package) => {
                 let update = self.live.edit(&package, &paths);
                 (None, self.page_change(update))
@@ -139,7 +145,10 @@ impl Session {
         let is_built = package.manifest.ui.source.is_some();
         let spares_page = is_same_manifest
             && !changed.is_empty()
-            && changed.iter().all(|name| name.ends_with(".py") || is_scenario_path(name));
+            && changed.iter().all(|name| {
+                (name.ends_with(".py") || is_scenario_path(name))
+                    && !self.live.is_source(&self.root.join(name))
+            });
         let mut page = PageChange::None;
         if !is_built {
             self.page_diagnostics = check_served_page(&package);
@@ -173,6 +182,12 @@ impl Session {
         };
         (Some(version), page)
     }
+}
+
+/// Data that the page imports, such as JSON, may be read by the backend as well.
+fn is_page_code(path: &Path) -> bool {
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    matches!(extension, Some("ts" | "tsx" | "mts" | "js" | "jsx" | "mjs" | "css" | "html"))
 }
 
 /// What a page that is served as it is must do to go from one version to the next.

@@ -3,14 +3,14 @@
 //! There is no debounce. A file that is closed or renamed into place is reported at once; only one
 //! that looks half saved (still open, empty or gone) gets a moment to be finished.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use notify::event::{AccessKind, AccessMode, EventKindMask, ModifyKind, RenameMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
-use opkit_sdk_schema::package::is_excluded_name;
+use opkit_sdk_schema::package::{is_environment, is_excluded_name};
 use opkit_sdk_schema::{Diagnostic, limits};
 
 /// How long a half-saved file may take before it is believed.
@@ -61,11 +61,10 @@ impl Watcher {
 
     /// Folder by folder, since a recursive watch would take in `node_modules` and virtual environments.
     fn watch_tree(&mut self, top: &Path) -> notify::Result<()> {
-        let mut pending = vec![top.to_owned()];
-        while let Some(folder) = pending.pop().filter(|_| self.watched.len() < limits::PACKAGE_FILES) {
-            if folder != self.root
-                && (folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists())
-            {
+        // Level by level, so that a huge folder of data cannot use up the watches before the sources have theirs.
+        let mut pending = VecDeque::from([top.to_owned()]);
+        while let Some(folder) = pending.pop_front().filter(|_| self.watched.len() < limits::PACKAGE_FILES) {
+            if folder != self.root && is_environment(|name| folder.join(name).exists()) {
                 continue;
             }
             match self.inner.watch(&folder, RecursiveMode::NonRecursive) {

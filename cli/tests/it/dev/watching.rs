@@ -104,3 +104,17 @@ fn a_source_outside_the_app_is_watched() {
     sandbox.write("shared/part.ts", "(");
     assert_eq!(dev.wait_for(json!({ "ok": false }))["diagnostics"][0]["file"], "../shared/part.ts");
 }
+
+#[test]
+fn data_that_the_page_imports_reaches_the_backend_too() {
+    let sandbox = built_app(&[
+        ("main.ts", "import rates from './rates.json'; console.log(rates);"),
+        ("rates.json", "1"),
+    ]);
+    add_backend(&sandbox, "return open('web/rates.json').read()");
+    let dev = Dev::start(&sandbox);
+    dev.wait_for(json!({ "event": "build" }));
+    sandbox.write("app/web/rates.json", "2");
+    let event = dev.wait_for(json!({ "event": "build" }));
+    assert_eq!((&event["new_version"], &event["page"]), (&json!(true), &json!("hot")));
+}
