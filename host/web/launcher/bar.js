@@ -15,6 +15,8 @@ const THEMES = /** @type {const} */ ({
   dark: { icon: "moon", next: "system" },
 });
 
+let drawn = "";
+
 /**
  * @param {HTMLElement} bar
  * @param {import("./catalog.js").Catalog} catalog
@@ -82,9 +84,10 @@ export function drawBar(bar, catalog, tabs, { home, manage }) {
     iconButton(`Theme: ${theme()}`, themeGlyph, () => setTheme(next), "theme"),
   ];
 
-  // A redraw between a press and its release would swallow the click.
+  // A needless redraw would undo the user's scrolling among the tabs.
   const redrawn = h("header", {}, list, ...tools);
-  if (redrawn.innerHTML === bar.innerHTML) return;
+  if (redrawn.innerHTML === drawn) return;
+  drawn = redrawn.innerHTML;
   fill(bar, ...redrawn.childNodes);
   selectedTab()?.parentElement?.scrollIntoView({ inline: "nearest", block: "nearest" });
 }

@@ -23,13 +23,44 @@ export function h(tag, properties = {}, ...children) {
 /** @param {Child[]} children */
 const present = (children) => /** @type {(Node | string)[]} */ (children.filter(Boolean));
 
+/** What the pointer is down on. @type {Node | null} */
+let pressed = null;
+/** The redraws that wait for its release. @type {Map<Element, Child[]>} */
+const postponed = new Map();
+
+/** @param {PointerEvent} event */
+function press({ target, button }) {
+  // A context menu swallows the release.
+  pressed = button !== 2 && target instanceof Node ? target : null;
+}
+
+function release() {
+  pressed = null;
+  // The click comes after this event.
+  if (postponed.size > 0) setTimeout(catchUp);
+}
+
+function catchUp() {
+  for (const [element, children] of [...postponed]) fill(element, ...children);
+}
+
+addEventListener("pointerdown", press, true);
+for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, release, true);
+addEventListener("blur", release);
+
 /**
- * Replaces what an element holds. Keyboard focus moves to the new element with the same
- * `data-key`, so that a list can be redrawn under someone's fingers.
+ * Replaces what an element holds, without getting in the way of someone who is using it. Keyboard
+ * focus moves to the new element with the same `data-key`. Under a pressed pointer the redraw waits,
+ * since a click needs its press and its release on the same element.
  * @param {Element} element
  * @param {Child[]} children
  */
 export function fill(element, ...children) {
+  if (pressed !== element && element.contains(pressed)) {
+    postponed.set(element, children);
+    return;
+  }
+  postponed.delete(element);
   const focused = element.contains(document.activeElement) ? document.activeElement : null;
   const key = focused?.getAttribute("data-key");
   element.replaceChildren(...present(children));
