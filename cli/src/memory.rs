@@ -22,6 +22,11 @@ pub fn keep_returning() {
         loop {
             tokio::time::sleep(RETURN_EVERY).await;
             mimalloc::collect(true);
+            // SAFETY: it only gives back pages that are free.
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            unsafe {
+                nix::libc::malloc_trim(0);
+            }
         }
     });
 }

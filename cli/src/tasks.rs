@@ -1,10 +1,15 @@
 //! Runs a command's asynchronous parts.
 
+use std::time::Duration;
+
 use opkit_sdk_schema::Diagnostic;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::Outcome;
+
+/// A thread keeps the memory that it has freed until it ends.
+const SPARE_THREADS_STAY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Threads {
@@ -18,7 +23,7 @@ pub fn block_on(threads: Threads, command: impl Future<Output = impl Into<Outcom
         Threads::One => Builder::new_current_thread(),
         Threads::PerCore => Builder::new_multi_thread(),
     };
-    match builder.enable_all().build() {
+    match builder.enable_all().thread_keep_alive(SPARE_THREADS_STAY).build() {
         Ok(runtime) => {
             let outcome = runtime.block_on(command).into();
             runtime.shutdown_background();

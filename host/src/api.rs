@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
-use opkit_sdk_schema::{Capability, Diagnostic, Event, Operation, Permissions, Run, Scope};
+use opkit_sdk_schema::{Capability, Diagnostic, Operation, Permissions, Run, RunStatus, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use crate::{Result, json};
 
 /// Whose token a request carries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,10 +42,10 @@ pub struct Application {
     /// The last opened first.
     pub projects: Vec<PathBuf>,
     pub preparation: Option<Preparation>,
-    /// Left out of lists.
+    /// Left out of lists, unless asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operations: Option<IndexMap<String, Operation>>,
-    /// Left out of lists.
+    /// Likewise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub permissions: Option<Permissions>,
 }
@@ -122,7 +124,7 @@ pub struct Link {
 }
 
 /// The stored document, with its value still as text.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RawDocument {
     pub version: u64,
     pub value: Box<RawValue>,
@@ -147,11 +149,50 @@ pub struct Submission {
     pub digest: Option<String>,
 }
 
+/// A [`Run`], with what the app supplied still as text.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RawRun {
+    pub id: String,
+    pub instance_id: String,
+    pub operation: String,
+    pub status: RunStatus,
+    pub result: Box<RawValue>,
+    pub error: Option<String>,
+    pub question: Option<Box<RawValue>>,
+    pub input: Box<RawValue>,
+    pub request_key: String,
+    pub created_at: String,
+    pub progress: Box<RawValue>,
+}
+
+impl RawRun {
+    pub fn parse(self) -> Result<Run> {
+        Ok(Run {
+            result: json::parse(self.result.get())?,
+            question: self.question.map(|question| json::read(question.get())).transpose()?,
+            input: json::parse(self.input.get())?,
+            progress: json::parse(self.progress.get())?,
+            id: self.id,
+            instance_id: self.instance_id,
+            operation: self.operation,
+            status: self.status,
+            error: self.error,
+            request_key: self.request_key,
+            created_at: self.created_at,
+        })
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
 pub struct RunWithEvents {
     #[serde(flatten)]
-    pub run: Run,
-    pub events: Vec<Event>,
+    pub run: RawRun,
+    pub events: Vec<Box<RawValue>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Runs {
+    pub runs: Vec<RawRun>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rusqlite::types::Type;
 use rusqlite::{Connection, OpenFlags, Row, TransactionBehavior};
+use serde_json::value::RawValue;
 
 use crate::{Error, Result, json};
 
@@ -62,6 +63,12 @@ fn checked_format(connection: &Connection, path: &Path, formats: Formats) -> Res
 /// A column of JSON text; SQL's null reads as JSON's.
 pub fn json_column<T: serde::de::DeserializeOwned>(row: &Row, index: usize) -> rusqlite::Result<T> {
     json::read(row.get_ref(index)?.as_str_or_null()?.unwrap_or("null"))
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, Box::new(error)))
+}
+
+/// The same, left as text.
+pub fn raw_column(row: &Row, index: usize) -> rusqlite::Result<Box<RawValue>> {
+    RawValue::from_string(row.get::<_, Option<String>>(index)?.unwrap_or_else(|| "null".into()))
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, Box::new(error)))
 }
 

@@ -1,10 +1,12 @@
 //! Writes that survive a crash.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{FchmodatFlags, Mode, fchmodat};
 use opkit_sdk_schema::Candidate;
 
 use crate::Result;
@@ -30,10 +32,29 @@ pub fn write_file(path: &Path, bytes: &[u8], durability: Durability) -> Result<(
     write().doing("write", path)
 }
 
+/// Also one in which a backend has left folders that are closed to writing.
 pub fn remove_folder(path: &Path) -> Result<()> {
-    match std::fs::remove_dir_all(path) {
+    match fs::remove_dir_all(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            open_up(path);
+            fs::remove_dir_all(path).doing("remove", path)
+        }
         removed => removed.doing("remove", path),
+    }
+}
+
+fn open_up(root: &Path) {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        // By no link: another run of the backend may still be at work.
+        let _ = fchmodat(AT_FDCWD, &folder, Mode::S_IRWXU, FchmodatFlags::NoFollowSymlink);
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        folders.extend(
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
+        );
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::ErrorKind;
 
-use opkit_sdk_schema::{Capability, Diagnostic, limits};
+use opkit_sdk_schema::{Capability, Diagnostic, limits, words};
 use serde::{Deserialize, Serialize};
 
 use crate::runner::RunnerError;
@@ -35,10 +35,7 @@ impl Error {
 
     /// The message and its hint, for places that hold one string.
     pub fn sentence(&self) -> String {
-        match &self.hint {
-            Some(hint) => format!("{}. {hint}", self.message),
-            None => self.message.clone(),
-        }
+        sentence(&self.message, self.hint.as_deref())
     }
 
     /// A failed read or write. `doing` completes "cannot …".
@@ -68,7 +65,7 @@ impl Error {
     }
 
     pub(crate) fn unknown_app(id: &str) -> Self {
-        Self::new("not-found", format!("no application `{id}` is registered"))
+        Self::new("not-found", format!("no application `{}` is registered", words::shorten(id, 100)))
             .hint("`opkit list` shows what is; `opkit register DIR` adds one.")
     }
 
@@ -77,7 +74,7 @@ impl Error {
             .hint("Add it to `capabilities` in application.json.")
     }
 
-    pub(crate) fn too_large(what: &str, limit: usize) -> Self {
+    pub fn too_large(what: &str, limit: usize) -> Self {
         Self::new("too-large", format!("{what} is larger than the limit of {}", limits::size(limit)))
     }
 
@@ -88,13 +85,14 @@ impl Error {
     }
 
     /// The first error of a failed check.
-    pub(crate) fn first_of(diagnostics: Vec<Diagnostic>) -> Self {
-        let Some(first) = diagnostics.into_iter().find(Diagnostic::is_error) else {
-            return Self::new("package/invalid", "the package is not valid");
-        };
-        let place = first.file.map(|file| format!("{file}: ")).unwrap_or_default();
-        Self { message: place + &first.message, code: first.code, hint: first.hint }
+    pub fn first_of(diagnostics: Vec<Diagnostic>) -> Self {
+        let first = diagnostics.into_iter().find(Diagnostic::is_error);
+        first.map_or_else(|| Self::new("package/invalid", "the package is not valid"), Self::from)
     }
+}
+
+pub(crate) fn sentence(message: &str, hint: Option<&str>) -> String {
+    hint.map_or_else(|| message.into(), |hint| format!("{}. {hint}", message.trim_end_matches('.')))
 }
 
 /// Names what a failed file operation was for.
@@ -128,6 +126,14 @@ impl From<RunnerError> for Error {
     fn from(error: RunnerError) -> Self {
         let place = error.place.map(|(file, line)| format!(" ({file}:{line})")).unwrap_or_default();
         Self { code: error.code.into(), message: error.message + &place, hint: error.hint }
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(Diagnostic { code, message, hint, file, line, .. }: Diagnostic) -> Self {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = file.map(|file| format!("{file}{line}: ")).unwrap_or_default();
+        Self { message: place + &message, code, hint }
     }
 }
 

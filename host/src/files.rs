@@ -27,7 +27,7 @@ fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
-pub(crate) fn read_beneath(root: &Path, path: &Path) -> io::Result<Vec<u8>> {
+pub fn read_beneath(root: &Path, path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut open_beneath(root, path)?, &mut bytes)?;
     Ok(bytes)

@@ -1,6 +1,10 @@
-//! The limits on the JSON that callers hand in.
+//! JSON within the contract's limits.
+//!
+//! A [`Value`] can take a hundred times the room of its text, so what an app supplies stays text
+//! wherever nothing needs to look inside it.
 
 use indexmap::IndexMap;
+use opkit_sdk_schema::json::typed;
 use opkit_sdk_schema::limits::{JSON_DEPTH, MESSAGE_BYTES};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -11,8 +15,13 @@ use crate::{Error, Result};
 ///
 /// Half a surrogate pair, which a page gets by cutting an emoji, becomes U+FFFD: it has no UTF-8.
 pub fn admit(raw: &RawValue, what: &str, limit: usize) -> Result<Box<RawValue>> {
+    admit_nested(raw, what, limit, JSON_DEPTH)
+}
+
+/// The same with another limit on nesting.
+pub fn admit_nested(raw: &RawValue, what: &str, limit: usize, deepest: usize) -> Result<Box<RawValue>> {
     let text = raw.get();
-    let mut compact = String::with_capacity(text.len());
+    let mut compact = String::new();
     let (mut at, mut copied, mut depth, mut in_string) = (0, 0, 0, false);
     while let Some(&byte) = text.as_bytes().get(at) {
         let mut width = 1;
@@ -24,10 +33,11 @@ pub fn admit(raw: &RawValue, what: &str, limit: usize) -> Result<Box<RawValue>> 
                 Some(0xD800..0xE000) => (width, replacement) = (6, Some("\u{FFFD}")),
                 _ => width = 2,
             },
-            (false, b'[' | b'{') if depth == JSON_DEPTH => {
+            (true, _) => width = memchr::memchr2(b'"', b'\\', &text.as_bytes()[at..]).unwrap_or(1),
+            (false, b'[' | b'{') if depth == deepest => {
                 return Err(Error::new(
                     "too-deep",
-                    format!("{what} nests deeper than the limit of {JSON_DEPTH}"),
+                    format!("{what} nests deeper than the limit of {deepest}"),
                 ));
             }
             (false, b'[' | b'{') => depth += 1,
@@ -41,11 +51,13 @@ pub fn admit(raw: &RawValue, what: &str, limit: usize) -> Result<Box<RawValue>> 
         }
         at += width;
     }
-    compact.push_str(&text[copied..]);
-    if compact.len() > limit {
+    if compact.len() + text.len() - copied > limit {
         return Err(Error::too_large(what, limit));
     }
-    RawValue::from_string(compact).map_err(invalid)
+    if copied == 0 {
+        return Ok(raw.to_owned());
+    }
+    RawValue::from_string(compact + &text[copied..]).map_err(invalid)
 }
 
 /// The code unit of a `\uXXXX` escape that starts at `at`.
@@ -58,7 +70,7 @@ pub fn parse_message(text: &str, what: &str) -> Result<Value> {
     parse(admit(serde_json::from_str(text).map_err(invalid)?, what, MESSAGE_BYTES)?.get())
 }
 
-pub fn admit_value(value: &Value, what: &str, limit: usize) -> Result<Box<RawValue>> {
+pub(crate) fn admit_value(value: &Value, what: &str, limit: usize) -> Result<Box<RawValue>> {
     admit(&raw(value), what, limit)
 }
 
@@ -67,7 +79,7 @@ pub fn raw(value: &impl serde::Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("the host's types serialise")
 }
 
-pub fn empty_object() -> Box<RawValue> {
+pub(crate) fn empty_object() -> Box<RawValue> {
     raw(&serde_json::Map::new())
 }
 
@@ -91,12 +103,17 @@ fn parse_with_spare_levels(text: &str, spare: u8) -> serde_json::Result<Value> {
     })
 }
 
-/// Goes through a [`Value`], since tagged and flattened types cannot read floats from text.
-pub fn read<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_value(parse(text)?).map_err(invalid)
+/// For a type that holds an app's JSON as text.
+pub fn to_value(value: &impl serde::Serialize) -> Result<Value> {
+    parse(raw(value).get())
 }
 
-fn invalid(error: serde_json::Error) -> Error {
+/// Goes through a [`Value`], since tagged and flattened types cannot read floats from text.
+pub fn read<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    typed(&parse(text)?).map_err(invalid)
+}
+
+pub(crate) fn invalid(error: serde_json::Error) -> Error {
     Error::new("invalid-json", format!("cannot read the JSON: {error}"))
 }
 

@@ -20,7 +20,7 @@ mod http;
 mod https;
 mod ids;
 mod instance;
-mod json;
+pub mod json;
 mod links;
 mod manage;
 mod mcp;
@@ -41,10 +41,14 @@ pub use api::{Caller, InstanceInfo, Opened, RegisterOptions, RunLog, Switched};
 pub use client::{Client, Events, Hold, Serving, serve_home};
 pub use error::{Error, Result};
 pub use events::{Filter, Subscription};
+#[doc(hidden)]
+pub use files::read_beneath;
 pub use home::{Config, Home, HostSettings, Installed, PassRecord, Verified};
 pub use host::{Host, HostConfig, Mode};
 pub use http::{DEFAULT_PORT, Server, serve};
-pub use json::parse_message;
+
+#[doc(hidden)]
+pub use https::scope::covers as scope_covers;
 pub use preview::UiSource;
 pub use runs::RunRef;
 pub use source::{Checkout, Source};

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use opkit_sdk_schema::{Diagnostic, words};
 
+use super::hints;
+
 /// Keeps a whole reply under 2,000 tokens even at 2.5 bytes a token.
 const BUDGET_BYTES: usize = 4200;
 const MOST_MESSAGE_BYTES: usize = 1500;
@@ -23,7 +25,7 @@ pub fn select(diagnostics: &[Diagnostic], folder: &Path) -> Selection {
     for diagnostic in ranked {
         let brief = Diagnostic {
             message: cut(&diagnostic.message, MOST_MESSAGE_BYTES),
-            hint: diagnostic.hint.as_deref().map(|hint| cut(&for_tools(hint), MOST_HINT_BYTES)),
+            hint: hints::for_tools(diagnostic).map(|hint| cut(&hint, MOST_HINT_BYTES)),
             ..diagnostic.clone()
         };
         let text = describe(&brief, source_line(diagnostic, folder).as_deref());
@@ -52,18 +54,6 @@ pub fn describe(diagnostic: &Diagnostic, source_line: Option<&str>) -> String {
         }
     }
     text
-}
-
-/// A case is replayed by a tool here, not by a command.
-fn for_tools(hint: &str) -> String {
-    let lines = hint.lines().filter_map(|line| match line.strip_prefix("Replay: ") {
-        Some(command) => {
-            let case = shlex::split(command)?.pop().filter(|case| case.contains('/'))?;
-            Some(format!("To replay only this, call verify with \"case\": {}.", serde_json::json!(case)))
-        }
-        None => Some(line.to_owned()),
-    });
-    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn source_line(diagnostic: &Diagnostic, folder: &Path) -> Option<String> {

@@ -4,6 +4,8 @@
 
 mod authoring;
 mod findings;
+mod hints;
+mod inbound;
 mod methods;
 mod protocol;
 mod server;

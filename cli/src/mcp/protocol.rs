@@ -6,20 +6,21 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use opkit_sdk_schema::Diagnostic;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult,
+    ErrorCode, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use super::server::Server;
 use super::tool::{Call, Reply};
-use super::views;
+use super::using::Offered;
+use super::{inbound, views};
 use crate::tasks::interruption;
 
 const INSTRUCTIONS: &str = "opkit makes and runs small apps for the user. To make one: read `guide`, `create` a draft, \
@@ -33,13 +34,17 @@ pub async fn serve(server: Arc<Server>) -> Result<(), Diagnostic> {
     let interrupted = interruption()?;
     let (mut feed, input) = tokio_util::io::simplex::new(64 << 10);
     let input_ended = server.input_ended.clone();
-    tokio::spawn(async move {
-        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await;
-        let _ = feed.shutdown().await;
+    let runtime = tokio::runtime::Handle::current();
+    std::thread::spawn(move || {
+        let mut stdin = std::io::stdin().lock();
+        while let Ok(Some(line)) = inbound::next_line(&mut stdin)
+            && runtime.block_on(feed.write_all(line.as_bytes())).is_ok()
+        {}
+        let _ = runtime.block_on(feed.shutdown());
         input_ended.cancel();
     });
     let conversation = async {
-        match Handler(server.clone()).serve((input, tokio::io::stdout())).await {
+        match Handler(server.clone(), Mutex::default()).serve((input, tokio::io::stdout())).await {
             Ok(service) => drop(service.waiting().await),
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => {
@@ -59,7 +64,13 @@ pub async fn serve(server: Arc<Server>) -> Result<(), Diagnostic> {
     ended
 }
 
-struct Handler(Arc<Server>);
+struct Handler(Arc<Server>, Mutex<Option<Listed>>);
+
+/// The tools as they were last listed, which are cheap to clone.
+struct Listed {
+    offered: Arc<Offered>,
+    tools: Vec<rmcp::model::Tool>,
+}
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
@@ -78,8 +89,16 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let definitions = self.0.tool_definitions().await.map_err(failure)?;
-        Ok(ListToolsResult::with_all_items(typed(definitions.into())?))
+        let offered = self.0.offered().await.map_err(failure)?;
+        let mut listed = self.1.lock().await;
+        let tools = match listed.take().filter(|listed| Arc::ptr_eq(&listed.offered, &offered)) {
+            Some(listed) => listed.tools,
+            None => {
+                let tools = self.0.fixed_tools.iter().chain(&offered.tools);
+                tools.map(|tool| typed(tool.definition.clone())).collect::<Result<_, _>>()?
+            }
+        };
+        Ok(ListToolsResult::with_all_items(listed.insert(Listed { offered, tools }).tools.clone()))
     }
 
     async fn call_tool(
@@ -113,6 +132,17 @@ impl ServerHandler for Handler {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let content = views::read(&self.0, &request.uri).await.map_err(failure)?;
         Ok(ReadResourceResult::new(vec![typed(content)?]).into())
+    }
+
+    async fn on_custom_request(
+        &self,
+        CustomRequest { method, params, .. }: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match params.unwrap_or_default()["reason"].as_str().filter(|_| method == inbound::REFUSED) {
+            Some(reason) => ErrorData::invalid_request(reason.to_owned(), None),
+            None => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method, None),
+        })
     }
 
     /// A client that opened with `initialize` is told of changes unasked.
@@ -174,7 +204,7 @@ fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
 }
 
 fn failure(problem: Diagnostic) -> ErrorData {
-    let text = super::findings::describe(&problem, None);
+    let text = Reply::from(problem.clone()).text;
     match problem.code.as_str() {
         "not-found" => ErrorData::resource_not_found(text, None),
         _ => ErrorData::internal_error(text, None),

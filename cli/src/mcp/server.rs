@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::authoring::{self, Drafts, Jobs};
 use super::tool::{Call, Reply, Tool};
-use super::using::{self, Catalog};
-use super::views::{self, Feeds};
+use super::using::{self, Catalog, Offered};
+use super::views::{self, Feeds, Pages};
 
 pub struct Server {
     pub home: Home,
@@ -22,9 +22,10 @@ pub struct Server {
     pub jobs: Jobs,
     pub catalog: Catalog,
     pub feeds: Feeds,
+    pub pages: Pages,
     /// The client has closed its end, so nothing should wait for it any longer.
     pub input_ended: CancellationToken,
-    fixed_tools: Vec<Tool>,
+    pub fixed_tools: Vec<Tool>,
     client: OnceCell<Client>,
 }
 
@@ -46,13 +47,14 @@ impl Server {
             jobs: Jobs::default(),
             catalog: Catalog::default(),
             feeds: Feeds::default(),
+            pages: Pages::default(),
             input_ended: CancellationToken::new(),
             fixed_tools,
             client: OnceCell::new(),
         }))
     }
 
-    /// The home's host with the person's rights, for what views do and for the catalog.
+    /// The home's host with the person's rights, for what views do and for looking after apps.
     pub async fn person(&self) -> Result<Client, Diagnostic> {
         Ok(self.client.get_or_try_init(|| Client::connect(self.home.clone())).await?.clone())
     }
@@ -62,9 +64,8 @@ impl Server {
         Ok(self.person().await?.as_agent())
     }
 
-    pub async fn tool_definitions(&self) -> Result<Vec<Value>, Diagnostic> {
-        let offered = self.catalog.refresh(&self.person().await?).await?;
-        Ok(self.fixed_tools.iter().chain(&offered.tools).map(|tool| tool.definition.clone()).collect())
+    pub async fn offered(&self) -> Result<Arc<Offered>, Diagnostic> {
+        self.catalog.refresh(&self.agent().await?).await
     }
 
     /// `None` if there is no such tool.
@@ -73,7 +74,7 @@ impl Server {
         if let Some(tool) = server.fixed_tools.iter().find(|tool| tool.name() == name) {
             return Some(tool.call(call, arguments).await);
         }
-        let offered = async { server.catalog.offering(name, &server.person().await?).await };
+        let offered = async { server.catalog.offering(name, &server.agent().await?).await };
         match offered.await {
             Ok(offered) => Some(offered.tool(name)?.call(call, arguments).await),
             Err(problem) => Some(problem.into()),

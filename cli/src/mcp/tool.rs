@@ -1,7 +1,9 @@
 //! A tool, a call of it and its reply.
 
+use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use opkit_sdk_schema::{Diagnostic, words};
@@ -12,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::findings;
 use super::server::Server;
+use super::{findings, hints};
 
 /// Most clients give up on a call after 60 seconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(45);
@@ -44,7 +46,7 @@ impl Tool {
         handler: impl Fn(Call, A) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        A: DeserializeOwned + JsonSchema,
+        A: DeserializeOwned + JsonSchema + 'static,
         F: Future<Output = Result<Reply, Diagnostic>> + Send + 'static,
     {
         let (description, input_schema) = describe::<A>();
@@ -82,7 +84,14 @@ impl Tool {
     }
 }
 
-fn describe<A: JsonSchema>() -> (Value, Value) {
+/// Once for each type, since a thousand tools may take the same arguments.
+fn describe<A: JsonSchema + 'static>() -> (Value, Value) {
+    static KNOWN: Mutex<BTreeMap<TypeId, (Value, Value)>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(TypeId::of::<A>()).or_insert_with(description_and_schema::<A>).clone()
+}
+
+fn description_and_schema<A: JsonSchema>() -> (Value, Value) {
     // Some model APIs refuse a list of types, and leaving an argument out says the same as null.
     let without_null = RecursiveTransform(|schema: &mut Schema| {
         if let Some([only, null]) = schema.get("type").and_then(Value::as_array).map(Vec::as_slice)
@@ -141,6 +150,7 @@ impl Reply {
 
 impl From<Diagnostic> for Reply {
     fn from(problem: Diagnostic) -> Self {
+        let problem = Diagnostic { hint: hints::for_tools(&problem), ..problem };
         Self { is_error: true, ..Self::text(findings::describe(&problem, None)) }
     }
 }

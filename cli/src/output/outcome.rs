@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use opkit_host::json;
 use opkit_sdk_schema::{Diagnostic, has_errors};
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum ExitStatus {
@@ -24,7 +25,7 @@ pub struct Outcome {
     /// The folder that the diagnostics' files are relative to.
     pub(super) folder: Option<PathBuf>,
     pub(super) is_streamed: bool,
-    fields: Map<String, Value>,
+    fields: Vec<(String, Box<RawValue>)>,
     has_failed: bool,
 }
 
@@ -46,7 +47,8 @@ impl Outcome {
 
     /// Adds a member to the `--json` object.
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
-        self.fields.insert(name.to_owned(), json!(value));
+        self.fields.retain(|(earlier, _)| earlier != name);
+        self.fields.push((name.to_owned(), json::raw(&value)));
         self
     }
 
@@ -77,13 +79,16 @@ impl Outcome {
             ExitStatus::Done
         }
     }
+}
 
-    pub(super) fn into_json(self) -> Value {
-        let mut object = Map::new();
-        object.insert("ok".into(), (self.exit_status() == ExitStatus::Done).into());
-        object.insert("diagnostics".into(), json!(self.diagnostics));
-        object.extend(self.fields);
-        object.into()
+/// The `--json` object.
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let verdict = [
+            ("ok".to_owned(), json::raw(&(self.exit_status() == ExitStatus::Done))),
+            ("diagnostics".to_owned(), json::raw(&self.diagnostics)),
+        ];
+        serializer.collect_map(verdict.iter().chain(&self.fields).map(|(name, value)| (name, value)))
     }
 }
 

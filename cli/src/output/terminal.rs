@@ -44,7 +44,7 @@ impl Terminal {
     /// A line of JSON on stdout; nothing without `--json`.
     pub fn event(&self, event: &impl Serialize) {
         if self.json {
-            let _ = writeln!(std::io::stdout().lock(), "{}", serde_json::json!(event));
+            let _ = writeln!(std::io::stdout().lock(), "{}", opkit_host::json::raw(event));
         }
     }
 
@@ -88,7 +88,7 @@ impl Terminal {
             self.line(outcome.text.trim_end_matches('\n'));
         }
         if self.json && !outcome.is_streamed {
-            self.event(&outcome.into_json());
+            self.event(&outcome);
         }
         ExitCode::from(status as u8)
     }

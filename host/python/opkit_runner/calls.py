@@ -4,9 +4,16 @@ from __future__ import annotations
 
 import _thread
 
+from opkit_runner.wire import encode
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from opkit_runner.wire import Message, Wire
+
+# A run that reports often waits for the host only once in so many reports.
+_REPORTS_AHEAD = 100
+# No shorter message can be too large or too deep, so the host would not refuse it.
+_SHORT_BYTES = 256
 
 
 class Calls:
@@ -20,6 +27,7 @@ class Calls:
         self._sending = _thread.allocate_lock()
         self._state = _thread.allocate_lock()
         self._last_id = 0
+        self._reports = 0
         self._has_reader = False
         self._sleepers: dict[int, _thread.LockType] = {}
         self._replies: dict[int, Message] = {}
@@ -31,7 +39,14 @@ class Calls:
     def exchange(self, request: Message) -> Message:
         with self._sending:
             self._last_id = call_id = self._last_id + 1
-            self._wire.send({**request, "id": call_id})
+            line = encode({**request, "id": call_id})
+            if request["type"] == "progress":
+                self._reports += 1
+                is_frequent = self._reports > _REPORTS_AHEAD and self._reports % _REPORTS_AHEAD
+                if is_frequent and len(line) <= _SHORT_BYTES:
+                    self._wire.send(request)
+                    return {"ok": None}
+            self._wire.send_line(line)
         alarm = _thread.allocate_lock()
         with self._state:
             if call_id in self._replies:

@@ -90,6 +90,8 @@ def _file_hint(path: str, settings: Message) -> str | None:
         return 'The package is read-only; write to TMPDIR, or to context.files with "storage.files".'
     if _within(settings["files"], path):
         needed = ["storage.files"]
+    elif _within(settings["project"], path) and ".git" in path.lower().split("/"):
+        return 'No capability lets a backend change .git; "files.project.read" lets it read there.'
     elif _within(settings["project"], path):
         needed = ["files.project.read", "files.project.write"]
     else:

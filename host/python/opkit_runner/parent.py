@@ -38,23 +38,27 @@ def main(control: int, log: int) -> None:
 
 
 def _confine(host: Wire) -> None:
-    request, fds = host.receive()
+    request, _ = host.receive()
     system.limit_memory(request["memory"])
-    listeners = []
-    if fds:
-        system.restrict_files(fds[0])
+    if "seccomp" in request:
         system.drop_privileges()
-        seccomp = request["seccomp"]
-        try:
-            program = bytes.fromhex(seccomp["asking"])
-            listeners.append(system.restrict_calls(seccomp["number"], program, listen=True))
-        except OSError:
-            # A process can have one listener, and some containers have taken it.
-            program = bytes.fromhex(seccomp["refusing"])
-            system.restrict_calls(seccomp["number"], program, listen=False)
-    host.send({}, listeners)
-    for listener in listeners:
-        os.close(listener)
+        listeners = _filter_calls(request["seccomp"])
+        host.send({}, listeners)
+        for listener in listeners:
+            os.close(listener)
+        _, (ruleset,) = host.receive()
+        system.restrict_files(ruleset)
+    host.send({})
+
+
+def _filter_calls(seccomp: Message) -> list[int]:
+    """Gives the descriptor that the host answers the filtered calls on, if there can be one."""
+    try:
+        return [system.restrict_calls(seccomp["number"], seccomp["asking"], seccomp["flags"])]
+    except OSError:
+        # A process can have one listener, and some containers have taken it.
+        system.restrict_calls(seccomp["number"], seccomp["refusing"], 0)
+        return []
 
 
 def _enter_package(request: Message) -> None:
@@ -75,7 +79,17 @@ def _is_forkable(host: Wire) -> bool:
     """A fork has no copy of threads or children, and shares each open file's position."""
     gc.collect(1)
     open_files = (fd for fd in range(3, 32) if fd != host.fileno() and _is_open(fd))
-    return not (system.has_threads() or system.has_children() or any(open_files))
+    return not (system.has_threads() or system.has_children() or any(open_files) or _has_generator())
+
+
+def _has_generator() -> bool:
+    """Each fork would draw the same numbers from it. Only `random`'s own is seeded anew."""
+    if "numpy.random" in sys.modules:
+        return True
+    if not (random := sys.modules.get("random")) or not hasattr(random, "SystemRandom"):
+        return False
+    generators = (each for each in gc.get_objects() if issubclass(type(each), random.Random))
+    return any(each is not random._inst and not isinstance(each, random.SystemRandom) for each in generators)
 
 
 def _is_open(fd: int) -> bool:

@@ -18,7 +18,6 @@ _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _LANDLOCK_RESTRICT_SELF = 446
 _SECCOMP_SET_MODE_FILTER = 1
-_SECCOMP_FILTER_FLAG_NEW_LISTENER = 8
 _CAPABILITY_VERSION_3 = 0x20080522
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -111,19 +110,19 @@ def limit_memory(size: int) -> None:
 
 def restrict_files(ruleset: int) -> None:
     """Enters the Landlock ruleset that the host built."""
-    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     _call("syscall", _LANDLOCK_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
 
 def drop_privileges() -> None:
     """Gives up root's capabilities, which would reach around the other restrictions."""
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     _call("capset", _CAPABILITY_VERSION_3.to_bytes(4, sys.byteorder) + bytes(4), bytes(24))
 
 
-def restrict_calls(seccomp: int, program: bytes, listen: bool) -> int:
-    """Installs a seccomp filter. With `listen`, gives the descriptor that the host answers on."""
+def restrict_calls(seccomp: int, program_hex: str, flags: int) -> int:
+    """Installs a seccomp filter, and gives its listener if `flags` ask for one."""
+    program = bytes.fromhex(program_hex)
     code = ctypes.create_string_buffer(program)
     header = (ctypes.c_ulong * 2)(len(program) // 8, ctypes.addressof(code))
-    flags = _SECCOMP_FILTER_FLAG_NEW_LISTENER if listen else 0
     return _call("syscall", seccomp, _SECCOMP_SET_MODE_FILTER, flags, ctypes.addressof(header))

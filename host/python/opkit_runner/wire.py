@@ -51,7 +51,9 @@ class Wire:
         self._socket.close()
 
     def send(self, message: Message, fds: Sequence[int] = ()) -> None:
-        line = encode(message)
+        self.send_line(encode(message), fds)
+
+    def send_line(self, line: bytes, fds: Sequence[int] = ()) -> None:
         if fds:
             packed = b"".join(fd.to_bytes(4, sys.byteorder) for fd in fds)
             rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)

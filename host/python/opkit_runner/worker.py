@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import _io
+import gc
 import os
 import sys
 
@@ -75,4 +77,17 @@ def _migrate(start: Message) -> object:
 def _finish(calls: Calls, outcome: Message) -> None:
     if "logging" in sys.modules:
         sys.modules["logging"].shutdown()
+    _flush_files()
     calls.send({**outcome, "children": system.has_children()})
+
+
+def _flush_files() -> None:
+    """Python would do this on its way out, which a run never takes."""
+    buffered = (_io.TextIOWrapper, _io.BufferedWriter, _io.BufferedRandom)
+    for each in gc.get_objects():
+        try:
+            # A pipe's reader might never make room.
+            if type(each) in buffered and each.seekable():
+                each.flush()
+        except (OSError, ValueError):
+            continue

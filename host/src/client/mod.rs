@@ -3,6 +3,7 @@
 mod connection;
 mod events;
 mod methods;
+mod request;
 mod start;
 mod view;
 
@@ -10,26 +11,27 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use connection::{Connection, Failure, trouble};
+use connection::Connection;
 pub use events::Events;
-use opkit_sdk_schema::{Document, Run};
+use opkit_sdk_schema::Run;
 use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use request::{Repeat, from_text, member};
 use reqwest::{Method, Response};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
+
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 pub use start::{Serving, serve_home};
 
 use crate::api::{
-    Application, ApplicationChange, ApplicationDetails, Caller, FileEntry, KeptState, Link, Opened, Rebind,
-    Rebound, RegisterOptions, Registration, Rollback, RunLog, RunWithEvents, Submission, Switched,
+    Application, ApplicationChange, ApplicationDetails, Caller, FileEntry, KeptState, Link, Opened,
+    RawDocument, RawRun, Rebind, Rebound, RegisterOptions, Registration, Rollback, RunLog, RunWithEvents,
+    Runs, Submission, Switched,
 };
 use crate::db::blocking;
 use crate::error::Doing;
-use crate::{Error, Home, Result, Verified, ids, json, project};
-
-/// How many hosts in a row may go away under one request.
-const ATTEMPTS: usize = 8;
+use crate::{Home, Result, Verified, ids, project};
 
 /// Carries on with the next host when one goes away. Cheap to clone.
 #[derive(Clone)]
@@ -37,13 +39,6 @@ pub struct Client {
     home: Home,
     caller: Caller,
     connection: Arc<Mutex<Connection>>,
-}
-
-/// Whether a request that may have been carried out can be sent again.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Repeat {
-    Harmless,
-    Never,
 }
 
 /// Keeps the host from leaving.
@@ -116,6 +111,11 @@ impl Client {
         self.get_member(&format!("/api/applications?all={with_uninstalled}"), "applications").await
     }
 
+    /// The installed ones, each with its operations.
+    pub async fn applications_in_full(&self) -> Result<Vec<Application>> {
+        self.get_member("/api/applications?operations=true", "applications").await
+    }
+
     pub async fn application(&self, id: &str) -> Result<ApplicationDetails> {
         self.get(&app_path(id)).await
     }
@@ -130,8 +130,16 @@ impl Client {
             .await
     }
 
-    pub async fn state(&self, instance: &str) -> Result<Document> {
-        self.get(&format!("{}/state", instance_path(instance))).await
+    pub async fn state(&self, instance: &str) -> Result<RawDocument> {
+        from_text(&self.get_text(&format!("{}/state", instance_path(instance))).await?)
+    }
+
+    /// The same, but an app that cannot store has the empty document.
+    pub async fn state_or_empty(&self, instance: &str) -> Result<RawDocument> {
+        match self.state(instance).await {
+            Err(error) if error.code == "not-declared" => Ok(RawDocument::default()),
+            loaded => loaded,
+        }
     }
 
     pub async fn kept_states(&self, instance: &str) -> Result<Vec<KeptState>> {
@@ -152,12 +160,23 @@ impl Client {
         self.call(Method::POST, &path, body, Repeat::Harmless).await
     }
 
-    pub async fn runs(&self, instance: &str) -> Result<Vec<Run>> {
-        self.get_member(&format!("{}/runs", instance_path(instance)), "runs").await
+    pub async fn runs(&self, instance: &str) -> Result<Vec<RawRun>> {
+        Ok(from_text::<Runs>(&self.get_text(&format!("{}/runs", instance_path(instance))).await?)?.runs)
     }
 
-    pub async fn status(&self, run: &str, after: u64, wait: Duration) -> Result<RunWithEvents> {
-        self.get(&format!("{}?after={after}&wait_ms={}", run_path(run), wait.as_millis())).await
+    /// Gives the run once it has ended or asked, or `wait` is over.
+    pub async fn run(&self, run: &str, wait: Duration) -> Result<Run> {
+        self.get(&format!("{}?after={}&wait_ms={}", run_path(run), u64::MAX, wait.as_millis())).await
+    }
+
+    /// The run as it is now, with its events past `after`.
+    pub async fn status(&self, run: &str, after: u64) -> Result<RunWithEvents> {
+        #[derive(Deserialize)]
+        struct Listed {
+            events: Vec<Box<RawValue>>,
+        }
+        let text = self.get_text(&format!("{}?after={after}", run_path(run))).await?;
+        Ok(RunWithEvents { run: from_text(&text)?, events: from_text::<Listed>(&text)?.events })
     }
 
     pub async fn run_log(&self, run: &str) -> Result<RunLog> {
@@ -231,58 +250,4 @@ impl Client {
         let body = json!(Rebind { from: absolute(from)?.into(), to: absolute(to)?.into() });
         member(self.call(Method::POST, "/api/projects/rebind", body, Repeat::Never).await?, "instances")
     }
-
-    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.read(self.send(Method::GET, path, None, Repeat::Harmless).await?).await
-    }
-
-    async fn get_member<T: DeserializeOwned>(&self, path: &str, name: &str) -> Result<T> {
-        member(self.get(path).await?, name)
-    }
-
-    async fn call<T: DeserializeOwned>(
-        &self,
-        method: Method,
-        path: &str,
-        body: Value,
-        repeat: Repeat,
-    ) -> Result<T> {
-        self.read(self.send(method, path, Some(&body), repeat).await?).await
-    }
-
-    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
-        json::read(
-            &response.text().await.map_err(|_| trouble(&self.home, "the host stopped while it answered"))?,
-        )
-    }
-
-    async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<&Value>,
-        repeat: Repeat,
-    ) -> Result<Response> {
-        for _ in 0..ATTEMPTS {
-            let connection = self.connection.lock().clone();
-            match connection.send(self.caller, method.clone(), path, body).await {
-                Ok(response) => return Ok(response),
-                Err(Failure::Refused(error)) => return Err(error),
-                Err(Failure::Unanswered) if repeat == Repeat::Never => {
-                    return Err(Error::new("machine/host", "the host stopped before it answered")
-                        .hint("The change was made in full or not at all; `opkit list` shows which."));
-                }
-                Err(Failure::Unheard | Failure::Unanswered) => connection.gone(&self.home).await?,
-            }
-            *self.connection.lock() = Connection::find_or_start(&self.home).await?;
-        }
-        Err(trouble(&self.home, "the host keeps stopping"))
-    }
-}
-
-fn member<T: DeserializeOwned>(mut reply: Value, name: &str) -> Result<T> {
-    serde_json::from_value(reply[name].take()).map_err(|error| {
-        Error::new("machine/host", format!("cannot read the host's reply: {error}"))
-            .hint("Run `opkit stop` and try again.")
-    })
 }

@@ -4,7 +4,9 @@ use axum::Router;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{ATTEMPTS, Client, Connection, Hold, Repeat, member, trouble};
+use super::connection::trouble;
+use super::request::{ATTEMPTS, Repeat, member};
+use super::{Client, Connection, Hold};
 use crate::api::Endpoint;
 use crate::http::DEFAULT_PORT;
 use crate::{Home, Host, HostConfig, Mode, Result, Server, serve};

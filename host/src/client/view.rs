@@ -1,13 +1,15 @@
 //! What a client needs in order to stand in for a view, as the MCP server does for MCP Apps.
 
-use opkit_sdk_schema::{Candidate, Document};
+use std::path::PathBuf;
+
+use opkit_sdk_schema::Document;
 use reqwest::Method;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::{Client, Repeat, instance_path};
-use crate::db::blocking;
+
 use crate::{Error, Result};
 
 impl Client {
@@ -17,13 +19,12 @@ impl Client {
         self.call(Method::PUT, &format!("{}/state", instance_path(instance)), body, Repeat::Never).await
     }
 
-    /// One of the versions that are kept of an app.
-    pub async fn version(&self, id: &str, digest: &str) -> Result<Candidate> {
+    /// The files of one of the versions that are kept of an app.
+    pub async fn version_folder(&self, id: &str, digest: &str) -> Result<PathBuf> {
         if !self.application(id).await?.versions.iter().any(|version| version.info.digest == digest) {
             return Err(Error::new("not-found", format!("`{id}` has no such version")));
         }
-        let folder = self.home.versions_dir().join(digest);
-        blocking(move || Ok(Candidate::read(&folder).into_result().map_err(Error::first_of)?.0)).await
+        Ok(self.home.versions_dir().join(digest))
     }
 
     /// Proof that someone with the person's token vouched for `claim`. It outlives hosts.

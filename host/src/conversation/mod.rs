@@ -12,12 +12,14 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use opkit_hns::Method;
+use opkit_sdk_schema::json::typed;
 use opkit_sdk_schema::manifest::AgentPermission;
 use opkit_sdk_schema::schema::Validator;
 use opkit_sdk_schema::{limits, words};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub(crate) use self::toolbox::{as_tool, takes_object};
 pub(crate) use self::transcript::announce_run_event;
@@ -71,7 +73,7 @@ pub(crate) struct TurnRequest {
     prompt: String,
     display_text: Option<String>,
     method: Option<String>,
-    response_format: Option<Value>,
+    response_format: Option<Box<RawValue>>,
     session_id: Option<String>,
     request_key: Option<String>,
     digest: Option<String>,
@@ -148,9 +150,11 @@ impl Host {
     pub(crate) async fn submit_turn(&self, instance_id: &str, request: TurnRequest) -> Result<Turn> {
         let TurnRequest { prompt, display_text, method, response_format, session_id, request_key, digest } =
             request;
+        let response_format = response_format
+            .map(|format| json::parse_message(format.get(), "`responseFormat`"))
+            .transpose()?;
         let prompt = Prompt { prompt, display_text, method, response_format };
-        let input = json!(prompt);
-        json::admit_value(&input, "the prompt", limits::MESSAGE_BYTES)?;
+        let input = json::admit(&json::raw(&prompt), "the prompt", limits::MESSAGE_BYTES)?;
         let (binding, _guard) = self.bind_to_write(instance_id).await?;
         let per_minute = agent_permission(&binding)?.per_minute;
         let method = self.check_prompt(&binding, &prompt).await?;
@@ -249,9 +253,8 @@ impl Host {
         let live = self.conversations.live.lock().get(&(instance.id.clone(), record.number)).cloned();
         let parts = match live {
             Some(transcript) => transcript.parts(),
-            None => serde_json::from_value(store.transcript_parts(record.number)?.unwrap_or_default())
-                .unwrap_or_default(),
+            None => typed(&store.transcript_parts(record.number)?.unwrap_or_default()).unwrap_or_default(),
         };
-        Ok(Turn::new(instance.live.with_unrecorded_ending(record).run, parts))
+        Ok(Turn::new(instance.live.with_unrecorded_ending(record).run.parse()?, parts))
     }
 }

@@ -78,7 +78,8 @@ impl<'a> Toolbox<'a> {
         self.transcript.update_tool(|tool| tool.run_id = Some(id.clone()));
         // A question that it asks goes to the user's view, as any run's does.
         instance.live.ended(&id).await;
-        let run = host.status(self.reference(id), Caller::Agent, u64::MAX, Default::default()).await?.run;
+        let run =
+            host.status(RunRef::new(id), Caller::Agent, u64::MAX, Default::default()).await?.run.parse()?;
         match run.status {
             RunStatus::Completed => Ok(run.result),
             status => {
@@ -87,20 +88,11 @@ impl<'a> Toolbox<'a> {
         }
     }
 
-    /// Cancels the operation that a stopped turn was waiting for. It is found by its key, since the
-    /// turn may have been stopped before it learnt the run's id.
+    /// Cancels the operation that a stopped turn was waiting for.
     pub async fn stop(&mut self) {
-        let Some(key) = self.last_request.take().filter(|_| !self.run.host.stopping.is_cancelled()) else {
-            return;
-        };
-        if let Ok(Some(record)) = self.run.instance.with_store(move |_, store| store.run_with_key(&key)).await
-        {
-            let _ = self.run.host.cancel(self.reference(record.run.id), Caller::Agent).await;
+        if let Some(key) = self.last_request.take() {
+            self.run.host.cancel_by_key(&self.run.instance, key).await;
         }
-    }
-
-    fn reference(&self, id: String) -> RunRef {
-        RunRef { id, instance: Some(self.run.instance.id.clone()) }
     }
 }
 

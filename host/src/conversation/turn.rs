@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use opkit_hns::Method;
+use opkit_sdk_schema::json::typed;
 use opkit_sdk_schema::words;
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::model::{self, Message, ToolCall};
 use crate::runs::{Executor, RunContext};
 use crate::store::Ending;
 use crate::version::Version;
-use crate::{Error, Result};
+use crate::{Error, Result, json};
 
 /// How many times one turn may ask for tools, and for how many at a time.
 const MAX_ROUNDS: usize = 8;
@@ -83,8 +84,7 @@ impl TurnRun {
 
     async fn converse(&self, working: &mut Working<'_>) -> Result<String> {
         let (run, transcript) = (working.run, working.transcript);
-        let Prompt { prompt, response_format, .. } =
-            serde_json::from_value(run.input().await?).map_err(unreadable)?;
+        let Prompt { prompt, response_format, .. } = json::read(run.input().await?.get())?;
         let history = self.history(run).await?;
         let mut tools = working.toolbox.offer().await;
         let method = self
@@ -126,7 +126,7 @@ impl TurnRun {
             .instance
             .with_store(move |_, store| store.history(&session_id, number, HISTORY_BYTES))
             .await?;
-        let turns: Vec<Vec<Message>> = serde_json::from_value(turns.into()).map_err(unreadable)?;
+        let turns: Vec<Vec<Message>> = typed(&turns.into()).map_err(unreadable)?;
         Ok(turns.into_iter().rev().flatten().collect())
     }
 

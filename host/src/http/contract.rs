@@ -3,21 +3,19 @@
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::HeaderMap;
-use axum::http::header::{
-    ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, HOST,
-};
+
+use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use opkit_sdk_schema::Run;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio_util::io::ReaderStream;
 
-use super::extract::{Body, Path, Query};
-use crate::api::{Caller, Opened, RawDocument, RunLog, RunWithEvents, Submission};
+use super::extract::{Authority, Body, Path, Query};
+use crate::api::{Caller, Opened, RawDocument, RawRun, RunLog, RunWithEvents, Runs, Submission};
 use crate::error::Doing;
 use crate::{Error, Host, Result, RunRef, json, shell};
 
@@ -44,6 +42,8 @@ type Who = Extension<Caller>;
 struct Listing {
     #[serde(default)]
     all: bool,
+    #[serde(default)]
+    operations: bool,
 }
 
 async fn applications(
@@ -55,7 +55,7 @@ async fn applications(
     struct Reply {
         applications: Vec<crate::api::Application>,
     }
-    let mut applications = host.applications(listing.all).await?;
+    let mut applications = host.applications(listing.all, listing.operations).await?;
     applications
         .retain(|application| caller == Caller::Person || (application.installed && application.enabled));
     Ok(Json(Reply { applications }).into_response())
@@ -133,7 +133,7 @@ async fn submit(
     Path((instance, operation)): Path<(String, String)>,
     Query(query): Query<RunQuery>,
     Body(Submit { input, request_key, digest }): Body<Submit>,
-) -> Result<Json<Run>> {
+) -> Result<Json<RawRun>> {
     let submission =
         Submission { operation, input: json::parse_message(input.get(), "the input")?, request_key, digest };
     let run = host.submit(&instance, caller, submission).await?;
@@ -155,8 +155,8 @@ async fn runs(
     Extension(caller): Who,
     Path(instance): Path<String>,
     Query(page): Query<Page>,
-) -> Result<Json<Value>> {
-    Ok(Json(json!({ "runs": host.runs(&instance, caller, page.before, page.limit).await? })))
+) -> Result<Json<Runs>> {
+    Ok(Json(Runs { runs: host.runs(&instance, caller, page.before, page.limit).await? }))
 }
 
 async fn status(
@@ -182,7 +182,7 @@ async fn cancel(
     Extension(caller): Who,
     Path(run): Path<String>,
     Query(query): Query<RunQuery>,
-) -> Result<Json<Run>> {
+) -> Result<Json<RawRun>> {
     host.cancel(query.run(run), caller).await.map(Json)
 }
 
@@ -198,7 +198,7 @@ async fn answer(
     Path(run): Path<String>,
     Query(query): Query<RunQuery>,
     Body(body): Body<Answer>,
-) -> Result<Json<Run>> {
+) -> Result<Json<RawRun>> {
     host.answer(
         query.run(run),
         caller,
@@ -227,7 +227,7 @@ async fn file(State(host): State<Host>, Path((instance, path)): Path<(String, St
 
 async fn app_file(
     State(host): State<Host>,
-    headers: HeaderMap,
+    Authority(authority): Authority,
     Path((token, digest, path)): Path<(String, String, String)>,
 ) -> Response {
     let Some(file) = host.ui_file(&token, &digest, &path).await else {
@@ -235,6 +235,6 @@ async fn app_file(
         let missing = Error::new("not-found", "the application has no such file");
         return ([(ACCESS_CONTROL_ALLOW_ORIGIN, "*")], missing).into_response();
     };
-    let authority = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    shell::app_file(authority, &token, &path, file)
+
+    shell::app_file(&authority, &token, &path, file)
 }

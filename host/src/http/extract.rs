@@ -1,6 +1,8 @@
 //! Parts of requests, with mistakes reported in the host's own error shape.
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::HeaderMap;
+use axum::http::header::HOST;
 use axum::http::request::Parts;
 use futures::StreamExt;
 use opkit_sdk_schema::limits;
@@ -13,7 +15,7 @@ const BODY_BYTES: usize = 4 * limits::STATE_BYTES;
 /// A client that is still sending would get a broken connection instead of the refusal.
 const DISCARDED_BYTES: usize = 256 << 20;
 
-fn invalid(problem: impl std::fmt::Display) -> Error {
+pub fn invalid(problem: impl std::fmt::Display) -> Error {
     Error::new("invalid-request", format!("cannot read the request: {problem}"))
 }
 
@@ -61,5 +63,22 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         path.map(|path| Self(path.0)).map_err(|_| Error::new("not-found", "nothing has that name"))
+    }
+}
+
+/// The host's name and port as the caller knows them. The guard has checked them before any route runs.
+pub struct Authority(pub String);
+
+impl Authority {
+    pub fn of(headers: &HeaderMap) -> Self {
+        Self(headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default().into())
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Authority {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Ok(Self::of(&parts.headers))
     }
 }

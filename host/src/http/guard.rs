@@ -1,11 +1,12 @@
 //! Who may reach what. Every request passes through here.
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::extract::Authority;
 use super::socket;
 use crate::api::Caller;
 use crate::{Error, Host, Result};
@@ -97,12 +98,12 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
 /// Keeps out other sites, and names that were pointed at this machine. An app's frame has the origin
 /// `null`, and may use it for its own files only.
 fn check_origin(headers: &HeaderMap, port: u16, is_app_file: bool) -> Result<()> {
-    let authority = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    let Authority(authority) = Authority::of(headers);
     let is_ours = |authority: &str| {
         let (name, given_port) = authority.split_once(':').unwrap_or((authority, "80"));
         (name == "127.0.0.1" || name.eq_ignore_ascii_case("localhost")) && given_port == port.to_string()
     };
-    if !is_ours(authority) {
+    if !is_ours(&authority) {
         return Err(Error::new(
             "forbidden",
             format!("this host answers only as 127.0.0.1:{port} or localhost:{port}"),

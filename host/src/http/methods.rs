@@ -6,14 +6,16 @@ use axum::extract::State;
 use axum::routing::{delete, get, post, put};
 use axum::{Extension, Json, Router};
 use opkit_hns::Sources;
-use opkit_sdk_schema::Run;
+
+use opkit_sdk_schema::limits;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::extract::{Body, Path, Query};
-use crate::api::Caller;
+use super::extract::{Body, Path, Query, invalid};
+use crate::api::{Caller, RawRun};
 use crate::methods::{AllowanceChange, Installation, MethodDetails, MethodRun, MethodSummary};
-use crate::{Host, Result, RunRef};
+use crate::{Host, Result, RunRef, json};
 
 pub fn routes() -> Router<Host> {
     Router::new()
@@ -59,8 +61,11 @@ async fn run(
     Extension(caller): Extension<Caller>,
     Path(reference): Path<String>,
     Query(Wait { wait_ms }): Query<Wait>,
-    Body(request): Body<MethodRun>,
-) -> Result<Json<Run>> {
+    Body(request): Body<Box<RawValue>>,
+) -> Result<Json<RawRun>> {
+    // Measured as text first: parsed, an oversized one would take a hundred times the room.
+    let request = json::admit(&request, "the input", limits::MESSAGE_BYTES)?;
+    let request: MethodRun = serde_json::from_str(request.get()).map_err(invalid)?;
     let run = RunRef::new(host.run_method(&reference, caller, request).await?);
     Ok(Json(host.status(run, caller, u64::MAX, Duration::from_millis(wait_ms.into())).await?.run))
 }

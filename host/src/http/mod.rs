@@ -1,7 +1,7 @@
 //! The host over HTTP, on the loopback interface.
 
 mod contract;
-mod extract;
+pub(crate) mod extract;
 mod guard;
 mod management;
 mod methods;

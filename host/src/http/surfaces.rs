@@ -1,15 +1,14 @@
 //! The routes of task surfaces: sessions, tools, HTTPS and grants.
 
 use axum::extract::State;
-use axum::http::header::HOST;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
 use axum::{Extension, Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::extract::{Body, Path, Query};
+use super::extract::{Authority, Body, Path, Query};
 use super::guard::ByLink;
 use crate::conversation::{SessionRequest, TurnRequest};
 use crate::grants::Granted;
@@ -140,12 +139,12 @@ async fn decide(
 async fn link(
     State(host): State<Host>,
     by_link: Option<Extension<ByLink>>,
-    headers: HeaderMap,
+    Authority(authority): Authority,
     Path(instance): Path<String>,
 ) -> Result<Response> {
     if by_link.is_some() {
         return Err(Error::new("forbidden", "a link cannot make another"));
     }
-    let authority = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+
     host.link(&instance, &format!("http://{authority}")).await.map(reply)
 }

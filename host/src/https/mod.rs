@@ -1,7 +1,7 @@
 //! Requests that a page makes through the host, within its declared and granted scopes.
 
 mod address;
-mod scope;
+pub mod scope;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -6,7 +6,7 @@ use reqwest::Method;
 use url::Url;
 
 /// Parsing has already resolved the URL's `.` and `..` segments, however they were spelt.
-pub(super) fn covers(scope: &HttpsPermission, method: &Method, url: &Url) -> bool {
+pub fn covers(scope: &HttpsPermission, method: &Method, url: &Url) -> bool {
     let Ok(prefix) = Url::parse(&scope.prefix) else { return false };
     let rest = url.path().strip_prefix(prefix.path());
     let on_boundary = |rest: &str| prefix.path().ends_with('/') || rest.is_empty() || rest.starts_with('/');

@@ -7,6 +7,7 @@ mod prune;
 mod switch;
 
 pub(crate) use install::Installs;
+use opkit_sdk_schema::Manifest;
 pub(crate) use switch::describe_version;
 
 use crate::api::{Application, ApplicationChange, ApplicationDetails, VersionEntry};
@@ -18,17 +19,22 @@ use crate::{Error, Host, Result, disk};
 const TITLE_CHARS: usize = 160;
 
 impl Host {
-    /// In the launcher's order. Reads no manifest and no instance.
-    pub async fn applications(&self, with_uninstalled: bool) -> Result<Vec<Application>> {
+    /// In the launcher's order. Reads no instance, and manifests only `with_operations`.
+    pub async fn applications(
+        &self,
+        with_uninstalled: bool,
+        with_operations: bool,
+    ) -> Result<Vec<Application>> {
         let host = self.clone();
-        self.catalog
-            .call(move |catalog| {
-                let apps = catalog.apps()?.into_iter().filter(|app| app.installed || with_uninstalled);
-                apps.filter(|app| host.preview.shows(&app.id))
-                    .map(|app| host.describe(catalog, app))
-                    .collect()
-            })
-            .await
+        let list = self.catalog.call(move |catalog| {
+            let apps = catalog.apps()?.into_iter().filter(|app| app.installed || with_uninstalled);
+            let describe = |app: App| {
+                let row = if with_operations { catalog.version(&app.version.digest)? } else { None };
+                host.describe(catalog, app, row.as_ref().map(|row| &*row.manifest))
+            };
+            apps.filter(|app| host.preview.shows(&app.id)).map(describe).collect()
+        });
+        list.await
     }
 
     pub async fn application(&self, id: &str) -> Result<ApplicationDetails> {
@@ -118,7 +124,7 @@ impl Host {
 
     async fn revoke(&self, app: &App, reason: &str) -> Result<()> {
         self.cancel_runs_of(&app.id).await?;
-        self.runners.retire(&app.version.digest).await;
+        self.runners.retire(&app.version.digest);
         self.close_views(&app.id, reason).await
     }
 
@@ -137,16 +143,10 @@ impl Host {
 
     pub(crate) async fn describe_in_full(&self, app: App) -> Result<Application> {
         let (host, version) = (self.clone(), self.version(&app.version.digest).await?);
-        let listed = self.catalog.call(move |catalog| host.describe(catalog, app)).await?;
-        let manifest = version.manifest();
-        Ok(Application {
-            operations: Some(manifest.operations.clone()),
-            permissions: Some(manifest.permissions.clone()),
-            ..listed
-        })
+        self.catalog.call(move |catalog| host.describe(catalog, app, Some(version.manifest()))).await
     }
 
-    fn describe(&self, catalog: &Catalog, app: App) -> Result<Application> {
+    fn describe(&self, catalog: &Catalog, app: App, manifest: Option<&Manifest>) -> Result<Application> {
         let App { id, source, title, installed, enabled, hidden, version, .. } = app;
         Ok(Application {
             projects: catalog.instances(&id)?.into_iter().filter_map(|instance| instance.project).collect(),
@@ -167,8 +167,8 @@ impl Host {
             source,
             trusted: version.trusted,
             waivers: version.waivers,
-            operations: None,
-            permissions: None,
+            operations: manifest.map(|manifest| manifest.operations.clone()),
+            permissions: manifest.map(|manifest| manifest.permissions.clone()),
         })
     }
 }

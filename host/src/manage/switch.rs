@@ -147,7 +147,7 @@ impl Host {
 
         if let Some(app) = &before {
             if is_replacing || app.version.trusted != version.is_trusted() {
-                self.runners.retire(&app.version.digest).await;
+                self.runners.retire(&app.version.digest);
             }
             if is_replacing && self.mode.has_catalog() {
                 self.close_views(&id, "replaced").await?;
@@ -190,7 +190,7 @@ impl Host {
         let message = format!("the data of `{id}` has schema {from}, and this version reads schema {to}");
         Err(match activation {
             Activation::RolledBack => Error::new("needs-restore-data", message).hint(
-                "--restore-data brings back the data from before the migration, and keeps today's aside.",
+                format!("`opkit rollback {id} --restore-data` brings back the data from before the migration, and keeps today's aside."),
             ),
             Activation::Registered { .. } => Error::new("schema-lowered", message).hint(format!(
                 "Raise `dataSchema`, or go back first with `opkit rollback {id} --restore-data`."

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use self::connect::Connection;
@@ -138,8 +139,8 @@ fn result_of(name: &str, result: CallToolResult) -> Result<Value> {
 
 #[derive(Deserialize)]
 pub(crate) struct ToolRequest {
-    #[serde(default)]
-    arguments: Value,
+    #[serde(default = "json::empty_object")]
+    arguments: Box<RawValue>,
     digest: Option<String>,
 }
 
@@ -165,7 +166,8 @@ impl Host {
         if !grant.granted {
             return Ok(Granted::Ask(grant.into()));
         }
-        let called = self.stopping.run_until_cancelled(self.mcp.call(name, request.arguments)).await;
+        let arguments = json::parse_message(request.arguments.get(), "the tool's input")?;
+        let called = self.stopping.run_until_cancelled(self.mcp.call(name, arguments)).await;
         called.ok_or_else(Error::stopping)?.map(Granted::Yes)
     }
 }

@@ -38,7 +38,7 @@ impl Performance<'_> {
         input: &Value,
     ) -> Result<Value> {
         let method = self.checked_against_tools(method.clone()).await?;
-        let invocation = method.invocation(function, input).map_err(super::refusal)?;
+        let invocation = method.invocation(function, input)?;
         let result =
             method.run(invocation, self, self.run.host.methods.budgets).await.map_err(|failure| {
                 let error = Error::new("method-failed", failure.to_string());
@@ -58,7 +58,7 @@ impl Performance<'_> {
             return Ok(method);
         }
         let schemas = self.tools.iter().map(|tool| (tool.name.clone(), tool.input.clone())).collect();
-        blocking(move || super::check(method.package.clone(), schemas).map(Arc::new).map_err(super::refusal))
+        blocking(move || super::check(method.package.clone(), schemas).map(Arc::new).map_err(Error::from))
             .await
     }
 

@@ -44,12 +44,7 @@ pub fn is_project_tool(name: &str) -> bool {
 }
 
 fn compile(sources: Sources) -> Result<Method> {
-    Package::load(sources).and_then(|package| check(package, ToolSchemas::new())).map_err(refusal)
-}
-
-fn refusal(problem: Diagnostic) -> Error {
-    let place = problem.file.zip(problem.line).map(|(file, line)| format!("{file}:{line}: "));
-    Error { message: place.unwrap_or_default() + &problem.message, code: problem.code, hint: problem.hint }
+    Package::load(sources).and_then(|package| check(package, ToolSchemas::new())).map_err(Error::from)
 }
 
 /// For an export, which takes along the methods that its app names.

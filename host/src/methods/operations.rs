@@ -88,8 +88,11 @@ impl<'a> ChildRuns<'a> {
             Submission { operation: target.name.clone(), input, request_key: Some(key), digest: None };
         let child = RunRef::new(host.submit(&instance.id, Caller::Agent, submission).await?.id);
         loop {
-            let run =
-                host.status(child.clone(), Caller::Agent, u64::MAX, Duration::from_secs(3600)).await?.run;
+            let run = host
+                .status(child.clone(), Caller::Agent, u64::MAX, Duration::from_secs(3600))
+                .await?
+                .run
+                .parse()?;
             match (run.status, run.question) {
                 (RunStatus::Completed, _) => return Ok(run.result),
                 (status, _) if status.is_final() => {
@@ -114,13 +117,10 @@ impl<'a> ChildRuns<'a> {
         }
     }
 
-    /// A host that is stopping interrupts them itself.
     pub async fn cancel(&self) {
-        let (host, started) = (&self.parent.host, std::mem::take(&mut *self.started.lock()));
-        for (instance, key) in started.into_iter().filter(|_| !host.stopping.is_cancelled()) {
-            if let Ok(Some(record)) = instance.with_store(move |_, store| store.run_with_key(&key)).await {
-                let _ = host.cancel(RunRef::new(record.run.id), Caller::Agent).await;
-            }
+        let started = std::mem::take(&mut *self.started.lock());
+        for (instance, key) in started {
+            self.parent.host.cancel_by_key(&instance, key).await;
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use opkit_hns::Method;
 use opkit_sdk_schema::{Run, limits};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::tools::AllowedTools;
 use super::{MethodRun, Performance};
@@ -52,14 +52,13 @@ impl Host {
             version: summary.version,
             hash: summary.hash,
             function,
-            input: input.unwrap_or_else(|| json!({})),
+            input: input.unwrap_or_else(|| Map::new().into()),
             prompt,
             project: project.map(|path| project::resolve(&path, &self.home)).transpose()?.map(Into::into),
             allow_tools,
         };
-        let input = json!(order);
-        json::admit_value(&input, "the input", limits::MESSAGE_BYTES)?;
-        method.invocation(order.function.as_deref(), &order.input).map_err(super::refusal)?;
+        let input = json::admit(&json::raw(&order), "the input", limits::MESSAGE_BYTES)?;
+        method.invocation(order.function.as_deref(), &order.input)?;
 
         let owner = owner(&reference);
         let row = self.catalog.call(move |catalog| catalog.open_instance(&owner, "")).await?;
@@ -81,7 +80,7 @@ impl Host {
         let instance = self.instance_of(&row);
         let records =
             instance.with_store(move |_, store| store.runs(KIND, caller == Caller::Agent, None, limit));
-        Ok(records.await?.into_iter().map(|record| record.run).collect())
+        records.await?.into_iter().map(|record| record.run.parse()).collect()
     }
 }
 
@@ -89,7 +88,7 @@ struct Pinned(Arc<Method>);
 
 impl Executor for Pinned {
     async fn execute(self, run: &Arc<RunContext>) -> Ending {
-        let order: Order = match run.input().await.and_then(|input| json::read(&input.to_string())) {
+        let order: Order = match run.input().await.and_then(|input| json::read(input.get())) {
             Ok(order) => order,
             Err(error) => return Ending::Failed(error.sentence()),
         };

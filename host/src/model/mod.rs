@@ -62,10 +62,6 @@ impl Models {
         *self.gate.lock() = Some(gate);
     }
 
-    pub fn default_model(&self) -> Option<&str> {
-        self.config.name.as_deref()
-    }
-
     /// Gives a whole, good reply, or says why there is none. Dropping the future cancels the call.
     pub async fn complete(&self, request: Request) -> Result<Reply, ModelError> {
         self.call(&request, None).await

@@ -6,35 +6,22 @@ use std::sync::Arc;
 
 use opkit_sdk_schema::schema::Validator;
 use opkit_sdk_schema::{Capability, Manifest, limits};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::wire::{self, Call};
 use super::{Message, Refusal, Responder, seconds};
-use crate::model;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Kind {
-    Progress,
-    Ask,
-    Load,
-    Save,
-    Write,
-    Llm,
-    Result,
-    Error,
-}
+use crate::{Error, json, model};
 
 /// A line from the process. What the app supplied stays unparsed until its size has been checked,
 /// so that a bad argument fails its own call and not the channel.
 #[derive(Deserialize)]
-pub(super) struct Incoming {
+pub struct Incoming {
     #[serde(rename = "type")]
-    pub kind: Kind,
-    #[serde(default)]
-    id: u64,
+    pub kind: Call,
+    pub id: Option<u64>,
     /// With a result or an error: whether the process has children.
     #[serde(default)]
     pub children: bool,
@@ -53,12 +40,12 @@ type Argument = Option<Box<RawValue>>;
 
 impl Incoming {
     pub fn value(&self, what: &str, max_bytes: usize) -> Result<Value, String> {
-        bounded(&self.value, what, max_bytes)
+        parsed(&self.value, what, max_bytes)
     }
 
     fn schema(&self, what: &str) -> Result<Option<Value>, String> {
         let schema =
-            Some(bounded(&self.schema, what, limits::MESSAGE_BYTES)?).filter(|schema| !schema.is_null());
+            Some(parsed(&self.schema, what, limits::MESSAGE_BYTES)?).filter(|schema| !schema.is_null());
         match schema.as_ref().map(Validator::new) {
             Some(Err(mismatch)) => Err(format!("{what} is not a valid JSON Schema: {mismatch}")),
             _ => Ok(schema),
@@ -90,7 +77,7 @@ fn typed<'a, T: Deserialize<'a>>(argument: &'a Argument, complaint: &str) -> Res
     serde_json::from_str(text(argument)).map_err(|_| complaint.to_owned())
 }
 
-fn bounded(argument: &Argument, what: &str, max_bytes: usize) -> Result<Value, String> {
+fn bounded(argument: &Argument, what: &str, max_bytes: usize) -> Result<Box<RawValue>, String> {
     let size = text(argument).len();
     if size > max_bytes {
         let limit = limits::size(max_bytes);
@@ -98,63 +85,80 @@ fn bounded(argument: &Argument, what: &str, max_bytes: usize) -> Result<Value, S
             "{what} is {size} bytes of JSON, over the limit of {limit}; put it in context.files"
         ));
     }
-    typed(argument, &format!("{what} is nested too deeply; the limit is {} levels", limits::JSON_DEPTH))
+    json::admit(argument.as_deref().unwrap_or(RawValue::NULL), what, max_bytes).map_err(|error| error.message)
 }
 
-pub(super) struct Calls {
+fn parsed(argument: &Argument, what: &str, max_bytes: usize) -> Result<Value, String> {
+    json::parse(bounded(argument, what, max_bytes)?.get()).map_err(|error| error.message)
+}
+
+#[derive(Serialize)]
+struct Reply {
+    id: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ok: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Value>,
+}
+
+pub struct Calls {
     pub manifest: Arc<Manifest>,
     pub host: mpsc::Sender<Message>,
 }
 
 impl Calls {
-    /// The reply to one call.
-    pub async fn answer(&self, call: Incoming) -> Value {
-        let mut reply = json!({"id": call.id});
-        match self.perform(&call).await {
-            Ok(value) => reply["ok"] = value,
-            Err(refusal) => reply["error"] = describe(refusal),
-        }
-        reply
+    /// Carries out one call, and gives the line that answers it if it has an id.
+    pub async fn answer(&self, call: Incoming) -> Option<Vec<u8>> {
+        let (ok, error) = match self.perform(&call).await {
+            Ok(value) => (Some(value), None),
+            Err(refusal) => (None, Some(describe(refusal))),
+        };
+        Some(wire::line(&Reply { id: call.id?, ok, error }))
     }
 
-    async fn perform(&self, call: &Incoming) -> Result<Value, Refusal> {
+    async fn perform(&self, call: &Incoming) -> Result<Box<RawValue>, Refusal> {
         match call.kind {
-            Kind::Progress => {
-                let value =
-                    call.value("the progress value", limits::MESSAGE_BYTES).map_err(Refusal::Invalid)?;
+            Call::Progress => {
+                let value = bounded(&call.value, "the progress value", limits::MESSAGE_BYTES)
+                    .map_err(Refusal::Invalid)?;
                 self.host.send(Message::Progress(value)).await.map_err(|_| unanswered())?;
-                Ok(Value::Null)
+                Ok(json::raw(&()))
             }
-            Kind::Ask => {
+            Call::Ask => {
                 let question = call.value("the question", limits::MESSAGE_BYTES).map_err(Refusal::Invalid)?;
                 let schema = call.schema("schema").map_err(Refusal::Invalid)?;
-                self.ask_host(|reply| Message::Ask { question, schema, reply }).await
+                self.ask_host(|reply| Message::Ask { question, schema, reply })
+                    .await
+                    .map(|answer| json::raw(&answer))
             }
-            Kind::Load => {
+            Call::Load => {
                 self.require(Capability::StorageApp)?;
-                self.ask_host(|reply| Message::Load { reply }).await.map(document)
+                self.ask_host(|reply| Message::Load { reply }).await.map(|document| json::raw(&document))
             }
-            Kind::Save => {
+            Call::Save => {
                 self.require(Capability::StorageApp)?;
-                let value = call.value("the state", limits::STATE_BYTES).map_err(Refusal::Invalid)?;
+                let value =
+                    bounded(&call.value, "the state", limits::STATE_BYTES).map_err(Refusal::Invalid)?;
                 let expected_version =
                     typed(&call.expected_version, "expected_version must be a version from load()")
                         .map_err(Refusal::Invalid)?;
-                self.ask_host(|reply| Message::Save { value, expected_version, reply }).await.map(document)
+                self.ask_host(|reply| Message::Save { value, expected_version, reply })
+                    .await
+                    .map(|document| json::raw(&document))
             }
-            Kind::Write => self.require(Capability::ProjectWrite).map(|()| Value::Null),
-            Kind::Llm => {
+            Call::Write => self.require(Capability::ProjectWrite).map(|()| json::raw(&())),
+            Call::Llm => {
                 self.require(Capability::ModelInvoke)?;
                 let request = call.model_request(&self.manifest).map_err(Refusal::Invalid)?;
                 let reply = self.ask_host(|reply| Message::Llm { request, reply }).await?;
-                Ok(reply.value.unwrap_or(Value::String(reply.text)))
+                Ok(json::raw(&reply.value.unwrap_or(Value::String(reply.text))))
             }
-            Kind::Result | Kind::Error => Err(unanswered()),
+            Call::Result | Call::Error => Err(unanswered()),
         }
     }
 
     fn require(&self, capability: Capability) -> Result<(), Refusal> {
-        if self.manifest.capabilities.contains(&capability) {
+        if self.manifest.can(capability) {
             return Ok(());
         }
         Err(Refusal::Denied(format!("this needs \"{}\" in the manifest's capabilities", capability.as_str())))
@@ -167,17 +171,13 @@ impl Calls {
     }
 }
 
-fn document(document: opkit_sdk_schema::Document) -> Value {
-    Value::from_iter([("version", document.version.into()), ("value", document.value)])
-}
-
 fn unanswered() -> Refusal {
     Refusal::Failed("the host did not answer this call".into())
 }
 
 fn describe(refusal: Refusal) -> Value {
     let (kind, message) = match refusal {
-        Refusal::Conflict => ("conflict", "application state changed; reload before saving".into()),
+        Refusal::Conflict => ("conflict", Error::conflict().message),
         Refusal::Invalid(message) => ("invalid", message),
         Refusal::Denied(message) => ("denied", message),
         Refusal::Failed(message) => ("failed", message),

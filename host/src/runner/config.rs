@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use opkit_sdk_schema::Manifest;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 #[derive(Debug, Clone)]
 pub struct RunnerConfig {
@@ -26,6 +26,8 @@ pub struct RunLimits {
     pub processes: usize,
     /// Printed text and progress events together.
     pub output_mb: u64,
+    /// By how much its files may grow, on any one disk.
+    pub disk_mb: u64,
     /// Waiting for a person's answer does not count.
     pub time_s: f64,
     /// How long importing the backend may take.
@@ -40,6 +42,7 @@ impl Default for RunLimits {
             memory_mb: 4096,
             processes: 256,
             output_mb: 256,
+            disk_mb: 10_240,
             time_s: 4.0 * 3600.0,
             import_s: 120.0,
             idle_s: 60.0,
@@ -86,5 +89,5 @@ pub struct RunSpec {
     pub instance_id: String,
     pub run_id: String,
     pub operation: String,
-    pub input: Value,
+    pub input: Box<RawValue>,
 }

@@ -49,10 +49,7 @@ impl RunnerError {
 
     /// The message and its hint, for a run's `error`.
     pub fn sentence(&self) -> String {
-        match &self.hint {
-            Some(hint) => format!("{}. {hint}", self.message.trim_end_matches('.')),
-            None => self.message.clone(),
-        }
+        crate::error::sentence(&self.message, self.hint.as_deref())
     }
 }
 

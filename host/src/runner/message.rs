@@ -1,9 +1,10 @@
 //! What a run says to the host, and how the host answers.
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
-use opkit_sdk_schema::Document;
+use crate::api::RawDocument;
 
 use crate::model::{self, ModelError};
 
@@ -12,7 +13,7 @@ use crate::model::{self, ModelError};
 /// An operation's threads may have several calls open at once.
 #[derive(Debug)]
 pub enum Message {
-    Progress(Value),
+    Progress(Box<RawValue>),
     /// The run's clock stands still until `reply` is used.
     Ask {
         question: Value,
@@ -20,12 +21,12 @@ pub enum Message {
         reply: Responder<Value>,
     },
     Load {
-        reply: Responder<Document>,
+        reply: Responder<RawDocument>,
     },
     Save {
-        value: Value,
+        value: Box<RawValue>,
         expected_version: u64,
-        reply: Responder<Document>,
+        reply: Responder<RawDocument>,
     },
     Llm {
         request: model::Request,

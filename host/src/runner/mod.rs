@@ -4,6 +4,7 @@
 //! once and forks a [`process`] for each run. The [`pool`] keeps one forked ahead. Nothing here
 //! is durable, and nothing starts before the first run.
 
+mod bounds;
 mod calls;
 mod config;
 #[cfg_attr(not(target_os = "linux"), path = "confine/unsupported.rs")]
@@ -29,6 +30,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+#[doc(hidden)]
+pub use self::calls::{Calls, Incoming};
 pub(crate) use self::config::seconds;
 pub use self::config::{Backend, Folders, Resolution, RunLimits, RunSpec, RunnerConfig};
 pub use self::confine::confinement;
@@ -50,7 +53,7 @@ impl Runners {
     }
 
     /// Starts a run without waiting for Python. Any failure arrives as [`Message::Finished`].
-    pub async fn start(&self, spec: RunSpec) -> Worker {
+    pub fn start(&self, spec: RunSpec) -> Worker {
         Worker::spawn(self.0.clone(), spec)
     }
 
@@ -81,7 +84,12 @@ impl Runners {
         if steps.is_empty() {
             return Ok(value);
         }
-        worker::migrate(&self.0, backend, json!({"type": "migrate", "steps": steps, "value": value})).await
+        worker::migrate(
+            &self.0,
+            backend,
+            wire::line(&json!({"type": "migrate", "steps": steps, "value": value})),
+        )
+        .await
     }
 
     /// Installs the backend's dependencies unless an equal set is there already. `progress` gets
@@ -99,15 +107,8 @@ impl Runners {
         Ok(environments.ensure(&supervisor.python, backend, progress).await?.resolution)
     }
 
-    /// Imports the backend in the background, so that its first run does not wait for that.
-    pub fn warm(&self, backend: &Backend, folders: &Folders) {
-        if let Ok(family) = self.0.family(backend, folders) {
-            family.keep_spare();
-        }
-    }
-
     /// Unloads a version's Python; its live runs finish first.
-    pub async fn retire(&self, digest: &str) {
+    pub fn retire(&self, digest: &str) {
         self.0.retire(digest);
     }
 

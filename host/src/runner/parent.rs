@@ -75,7 +75,7 @@ impl Parent {
         let confinement = match backend.trusted {
             true => None,
             false => {
-                let has = |capability| backend.manifest.capabilities.contains(&capability);
+                let has = |capability| backend.manifest.can(capability);
                 let code = supervisor.python_paths.iter().chain(&site).chain([&root]);
                 Some(Confinement::new(Reach {
                     code: code.cloned().collect(),
@@ -122,21 +122,21 @@ impl Parent {
 
     async fn confine(&self, pid: u32, memory_mb: u64) -> Result<(), RunnerError> {
         let mut request = json!({"memory": memory_mb.saturating_mul(1 << 20)});
-        let mut fds = Vec::new();
-        if let Some(confinement) = &self.confinement {
-            request["seccomp"] = confinement.seccomp()?;
-            fds.push(confinement.ruleset(self.scratch.path())?);
-        }
-        let (_, mut listeners) = self.link.exchange(request, fds).await.map_err(|error| {
-            let log = self.log();
-            match log.lines().last() {
-                Some(refusal) => RunnerError::cannot_confine(refusal).log(log.clone()),
-                None => error.into(),
-            }
-        })?;
-        if let (Some(confinement), Some(listener)) = (&self.confinement, listeners.pop()) {
-            confinement.answer_calls(listener, pid)?;
-        }
+        let exchange = async |request, fds| {
+            self.link.exchange(request, fds).await.map_err(|error| {
+                let log = self.log();
+                match log.lines().last() {
+                    Some(refusal) => RunnerError::cannot_confine(refusal).log(log.clone()),
+                    None => error.into(),
+                }
+            })
+        };
+        let Some(confinement) = &self.confinement else {
+            return exchange(request, Vec::new()).await.map(drop);
+        };
+        request["seccomp"] = confinement.seccomp()?;
+        let (_, mut listeners) = exchange(request, Vec::new()).await?;
+        exchange(json!({}), vec![confinement.watch_over(pid, listeners.pop())?]).await?;
         Ok(())
     }
 

@@ -146,7 +146,7 @@ fn is_idle(family: &Arc<Family>) -> bool {
 
 /// Leaves out the folders that no capability opens, so that more instances can share a parent.
 fn granted(backend: &Backend, folders: &Folders) -> io::Result<Folders> {
-    let has = |capability| backend.manifest.capabilities.contains(&capability);
+    let has = |capability| backend.manifest.can(capability);
     let project =
         folders.project.clone().filter(|_| has(Capability::ProjectRead) || has(Capability::ProjectWrite));
     let files = if has(Capability::StorageFiles) { folders.files.clone() } else { PathBuf::new() };

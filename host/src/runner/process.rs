@@ -25,7 +25,7 @@ pub(super) struct Process {
     pub output: Output,
     pub pid: u32,
     id: u64,
-    _tmp: Scratch,
+    pub tmp: Scratch,
 }
 
 impl Process {
@@ -36,10 +36,10 @@ impl Process {
         let (output, their_output) = Output::new()?;
         let mut fds = vec![their_channel, their_output];
         if let Some(confinement) = parent.confinement.as_ref().filter(|_| parent.forkable) {
-            fds.push(confinement.ruleset(tmp.path())?);
+            fds.push(confinement.run_ruleset(tmp.path())?);
         }
         let request = json!({"type": "fork", "id": id, "tmp": text(tmp.path())});
-        let mut process = Self { parent, channel, output, pid: 0, id, _tmp: tmp };
+        let mut process = Self { parent, channel, output, pid: 0, id, tmp };
         let forked = tokio::time::timeout(PARENT_DEADLINE, process.parent.link.ask::<Forked>(request, fds));
         process.pid = forked.await??.pid;
         Ok(process)

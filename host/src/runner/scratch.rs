@@ -19,7 +19,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         if fs::remove_dir(&self.0).is_err() {
             let path = std::mem::take(&mut self.0);
-            let _ = thread::Builder::new().spawn(move || fs::remove_dir_all(path));
+            let _ = thread::Builder::new().spawn(move || crate::disk::remove_folder(&path));
         }
     }
 }

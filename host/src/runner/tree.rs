@@ -38,7 +38,14 @@ pub(super) fn exceed_memory(members: &[u32], limit_mb: u64) -> bool {
     exceeds("status", "VmRSS:") && exceeds("smaps_rollup", "Pss:")
 }
 
-fn field(pid: u32, file: &str, name: &str) -> Option<String> {
+/// What the processes, and those that they have waited for, have written anywhere.
+pub(super) fn written_bytes(members: &[u32]) -> u64 {
+    let count = |pid, name| field(pid, "io", name).and_then(|bytes| bytes.parse::<u64>().ok()).unwrap_or(0);
+    // The first misses mapped files, and the second those in memory.
+    members.iter().map(|&pid| count(pid, "wchar:").max(count(pid, "write_bytes:"))).sum()
+}
+
+pub(super) fn field(pid: u32, file: &str, name: &str) -> Option<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).ok()?;
     let text = String::from_utf8_lossy(&bytes);
     text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()).map(str::to_owned)

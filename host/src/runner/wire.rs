@@ -7,8 +7,30 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use serde::{Deserialize, Serialize};
 use tokio::io::Interest;
 use tokio::net::UnixStream;
+
+/// The `type` of a line from a run's process. One with an `id` gets a reply with `ok` or `error`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Call {
+    /// Has `value`.
+    Progress,
+    /// Has `question` and `schema`.
+    Ask,
+    Load,
+    /// Has `value` and `expected_version`.
+    Save,
+    /// `write_file` is about to write. Has `path`.
+    Write,
+    /// Has `parts`, `model`, `effort`, `response_format` and `timeout_s`.
+    Llm,
+    /// The last line. Has `value`.
+    Result,
+    /// The last line. Has `message`, `hint` and `place`.
+    Error,
+}
 
 const RECEIVE_FLAGS: MsgFlags = cfg_select! {
     target_os = "linux" => MsgFlags::MSG_CMSG_CLOEXEC,
@@ -65,8 +87,8 @@ pub async fn receive(socket: &UnixStream, buffer: &mut [u8]) -> io::Result<(usiz
 }
 
 /// A message as it is sent.
-pub fn line(message: &serde_json::Value) -> Vec<u8> {
-    let mut line = message.to_string().into_bytes();
+pub fn line(message: &impl Serialize) -> Vec<u8> {
+    let mut line = Box::<str>::from(crate::json::raw(message)).into_string().into_bytes();
     line.push(b'\n');
     line
 }

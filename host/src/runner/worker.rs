@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use opkit_sdk_schema::limits;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -11,7 +13,22 @@ use super::calls::Calls;
 use super::conversation::{Conversation, Outcome};
 use super::parent::text;
 use super::pool::Pool;
-use super::{Backend, Folders, Log, Message, RunSpec, RunnerError};
+use super::{Backend, Folders, Log, Message, RunSpec, RunnerError, wire};
+
+/// How far a run's messages may be ahead of the host.
+const QUEUED_MESSAGES: usize = 16;
+
+/// The first line of an operation's run.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "start")]
+struct Start {
+    instance_id: String,
+    run_id: String,
+    operation: String,
+    project: String,
+    files: String,
+    input: Box<RawValue>,
+}
 
 /// One run. Dropping it kills the run's process tree.
 pub struct Worker {
@@ -23,22 +40,16 @@ pub struct Worker {
 
 impl Worker {
     pub(super) fn spawn(pool: Arc<Pool>, spec: RunSpec) -> Self {
-        let (sender, messages) = mpsc::channel(1);
+        let (sender, messages) = mpsc::channel(QUEUED_MESSAGES);
         let (log, stop, gone) = (Log::default(), CancellationToken::new(), CancellationToken::new());
         let worker =
             Self { messages, log: log.clone(), stop: Some(stop.clone().drop_guard()), gone: gone.clone() };
         tokio::spawn(async move {
             let on_end = gone.drop_guard();
             let RunSpec { backend, folders, instance_id, run_id, operation, input } = spec;
-            let mut start = json!({
-                "type": "start",
-                "instance_id": instance_id,
-                "run_id": run_id,
-                "operation": operation,
-                "project": folders.project.as_deref().map(text).unwrap_or_default(),
-                "files": text(&folders.files),
-            });
-            start["input"] = input;
+            let (project, files) =
+                (folders.project.as_deref().map(text).unwrap_or_default(), text(&folders.files));
+            let start = wire::line(&Start { instance_id, run_id, operation, project, files, input });
             let conversation = Conversation {
                 start,
                 calls: Calls { manifest: backend.manifest.clone(), host: sender.clone() },
@@ -73,7 +84,11 @@ impl Worker {
     }
 }
 
-pub(super) async fn migrate(pool: &Arc<Pool>, backend: &Backend, start: Value) -> Result<Value, RunnerError> {
+pub(super) async fn migrate(
+    pool: &Arc<Pool>,
+    backend: &Backend,
+    start: Vec<u8>,
+) -> Result<Value, RunnerError> {
     let log = Log::default();
     let conversation = Conversation {
         start,
@@ -117,7 +132,7 @@ async fn run(
     log.append(process.parent.output.current().take().as_bytes());
     let recording = process.output.record(&log);
 
-    let outcome = stop.run_until_cancelled(conversation.hold(&mut process)).await;
+    let outcome = stop.run_until_cancelled(conversation.hold(&mut process, folders)).await;
     // A run that started nothing is about to exit by itself, so its result need not wait.
     let alone = matches!(outcome, Some(Outcome::Reported { children: false, .. }));
     let status = if alone { None } else { process.end().await };

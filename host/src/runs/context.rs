@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use opkit_sdk_schema::schema::Validator;
-use opkit_sdk_schema::{Document, EventKind, RunStatus, limits, words};
+use opkit_sdk_schema::{EventKind, RunStatus, words};
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -14,7 +15,7 @@ use crate::api::RawDocument;
 use crate::instance::Instance;
 use crate::model::{self, ModelError};
 use crate::store::Generation;
-use crate::{Error, Host, Result, ids, json};
+use crate::{Error, Host, Result, ids};
 
 /// How many characters of a prompt the run's record keeps.
 const RECORDED_PROMPT: usize = 100_000;
@@ -56,7 +57,7 @@ impl RunContext {
     }
 
     /// From the disk, so that a queued run holds no memory for it.
-    pub async fn input(&self) -> Result<Value> {
+    pub async fn input(&self) -> Result<Box<RawValue>> {
         let number = self.live.number;
         self.instance.with_store(move |_, store| store.input(number)).await
     }
@@ -67,15 +68,13 @@ impl RunContext {
         self.instance.with_store(move |instance, store| live.report(instance, store, events).map(drop)).await
     }
 
-    pub async fn load(&self) -> Result<Document> {
-        let RawDocument { version, value } = self.instance.load(self.generation).await?;
-        Ok(Document { version, value: json::parse(value.get())? })
+    pub async fn load(&self) -> Result<RawDocument> {
+        self.instance.load(self.generation).await
     }
 
-    pub async fn save(&self, value: Value, expected_version: u64) -> Result<Document> {
-        let text = json::admit_value(&value, "the state", limits::STATE_BYTES)?;
-        let saved = self.instance.save(self.generation, text, expected_version).await?;
-        Ok(Document { version: saved.version, value })
+    /// `value` is within the limits.
+    pub async fn save(&self, value: Box<RawValue>, expected_version: u64) -> Result<RawDocument> {
+        self.instance.save(self.generation, value, expected_version).await
     }
 
     /// Waits for an answer that fits `schema`.

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use opkit_sdk_schema::{Event, EventKind, Run, json::same, limits};
+use opkit_sdk_schema::{Event, EventKind, json::same, limits};
 use parking_lot::Mutex;
 
 use super::RunContext;
 use super::live::{LiveRun, Phase};
+use crate::api::RawRun;
 use crate::instance::{Binding, Instance};
 use crate::store::{Ending, Generation, NewRun};
-use crate::{Error, Host, Result};
+use crate::{Error, Host, Result, json};
 
 /// How many runs of one instance may be working or waiting.
 const LIVE_RUNS: usize = 10_000;
@@ -38,7 +39,7 @@ impl Host {
         new: NewRun,
         admission: Result<()>,
         executor: impl Executor,
-    ) -> Result<Run> {
+    ) -> Result<RawRun> {
         self.start_run_in(&binding.instance, binding.app.generation, new, admission, executor).await
     }
 
@@ -50,7 +51,7 @@ impl Host {
         new: NewRun,
         admission: Result<()>,
         executor: impl Executor,
-    ) -> Result<Run> {
+    ) -> Result<RawRun> {
         if !(1..=limits::REQUEST_KEY_CHARS).contains(&new.request_key.chars().count()) {
             let message = format!("a request key has 1 to {} characters", limits::REQUEST_KEY_CHARS);
             return Err(Error::new("invalid-key", message));
@@ -58,7 +59,10 @@ impl Host {
         let host = self.clone();
         let accept = instance.with_store(move |instance, store| {
             if let Some(first) = store.run_with_key(&new.request_key)? {
-                if first.run.operation != new.operation || !same(&first.run.input, &new.input) {
+                let (before, now) = (first.run.input.get(), new.input.get());
+                if first.run.operation != new.operation
+                    || !(before == now || same(&json::parse(before)?, &json::parse(now)?))
+                {
                     return Err(Error::new(
                         "key-reused",
                         "this request key was already used with another operation or input",

@@ -184,6 +184,7 @@ impl LiveRun {
         let Ok(Some(record)) = store.run(&self.id) else { return };
         let run = instance.live.with_unrecorded_ending(record).run;
         if self.is_turn {
+            let Ok(run) = run.parse() else { return };
             return events
                 .iter()
                 .for_each(|event| conversation::announce_run_event(instance, &run, &event.kind));

@@ -13,13 +13,13 @@ use std::time::Duration;
 pub(crate) use context::RunContext;
 pub(crate) use lifecycle::Executor;
 pub(crate) use live::LiveRuns;
-use opkit_sdk_schema::{EventKind, Run, RunStatus, limits};
+use opkit_sdk_schema::{EventKind, Question, RunStatus, limits};
 use serde_json::Value;
 
-use crate::api::{Caller, RunLog, RunWithEvents};
+use crate::api::{Caller, RawRun, RunLog, RunWithEvents};
 use crate::instance::Instance;
 use crate::store::{RunRecord, Store};
-use crate::{Error, Host, Result, ids};
+use crate::{Error, Host, Result, ids, json};
 
 /// Names a run.
 #[derive(Debug, Clone)]
@@ -82,7 +82,7 @@ impl Host {
         caller: Caller,
         before: Option<String>,
         limit: Option<u32>,
-    ) -> Result<Vec<Run>> {
+    ) -> Result<Vec<RawRun>> {
         let limit = limit.unwrap_or(u32::MAX).min(limits::LISTED_RUNS as u32);
         self.instance(instance_id)
             .await?
@@ -111,7 +111,7 @@ impl Host {
     }
 
     /// Returns once everything that the run started is gone. A finished run stays as it is.
-    pub async fn cancel(&self, run: RunRef, caller: Caller) -> Result<Run> {
+    pub async fn cancel(&self, run: RunRef, caller: Caller) -> Result<RawRun> {
         let instance = self.instance_of_run(&run).await?;
         let id = run.id.clone();
         let cancelled = instance.with_store(move |instance, store| {
@@ -130,11 +130,12 @@ impl Host {
         caller: Caller,
         request_id: String,
         answer: Value,
-    ) -> Result<Run> {
+    ) -> Result<RawRun> {
         self.instance_of_run(&run)
             .await?
             .with_store(move |instance, store| {
                 let asked = find(instance, store, &run.id, caller)?.run.question;
+                let asked = asked.map(|asked| json::read::<Question>(asked.get())).transpose()?;
                 let live = instance
                     .live
                     .get(&run.id)
@@ -149,6 +150,16 @@ impl Host {
                 Ok(find(instance, store, &run.id, caller)?.run)
             })
             .await
+    }
+
+    /// For a run that started another and may have been stopped before it learnt that one's id. A host
+    /// that is stopping interrupts both itself.
+    pub(crate) async fn cancel_by_key(&self, instance: &Arc<Instance>, key: String) {
+        if !self.stopping.is_cancelled()
+            && let Ok(Some(record)) = instance.with_store(move |_, store| store.run_with_key(&key)).await
+        {
+            let _ = self.cancel(RunRef::new(record.run.id), Caller::Agent).await;
+        }
     }
 
     /// Cancels every live run of an app, and waits for them. The caller holds the app's gate.

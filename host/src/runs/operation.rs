@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use opkit_sdk_schema::{EventKind, Run, limits};
+use opkit_sdk_schema::{EventKind, limits};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
 use super::{Executor, RunContext};
-use crate::api::{Caller, Submission};
+use crate::api::{Caller, RawRun, Submission};
 use crate::runner::{Folders, Message, Refusal, RunSpec, Worker};
 use crate::store::{Ending, NewRun};
 use crate::version::{Side, Version};
@@ -15,14 +16,14 @@ use crate::{Error, Host, Result, ids, json, project};
 
 pub const KIND: &str = "operation";
 
-/// How many progress events may share one commit.
-const PROGRESS_BATCH: usize = 64;
+/// How much progress may share one commit.
+const PROGRESS_BATCH_BYTES: usize = 16 << 10;
 
 impl Host {
     /// The one way to an operation, for a button, the command line and an agent alike.
-    pub async fn submit(&self, instance_id: &str, caller: Caller, submission: Submission) -> Result<Run> {
+    pub async fn submit(&self, instance_id: &str, caller: Caller, submission: Submission) -> Result<RawRun> {
         let Submission { operation: name, input, request_key, digest } = submission;
-        json::admit_value(&input, "the input", limits::MESSAGE_BYTES)?;
+        let text = json::admit_value(&input, "the input", limits::MESSAGE_BYTES)?;
         let (binding, _guard) = self.bind_to_write(instance_id).await?;
         let version = binding.version.clone();
         let for_agents = version.operation(&name).is_ok_and(|operation| operation.agent);
@@ -38,9 +39,10 @@ impl Host {
             .check_digest(digest.as_deref())
             .and_then(|()| version.validate(&name, Side::Input, &input))
             .and_then(|()| binding.project.iter().try_for_each(|path| project::check_exists(path)));
+        drop(input);
         let folders = Folders { project: binding.project.clone(), files: binding.instance.files_dir() };
         let request_key = request_key.unwrap_or_else(ids::random);
-        let new = NewRun { kind: KIND, operation: name.clone(), request_key, input, for_agents };
+        let new = NewRun { kind: KIND, operation: name.clone(), request_key, input: text, for_agents };
         self.start_run(&binding, new, admission, OperationRun { version, name, folders }).await
     }
 }
@@ -88,7 +90,7 @@ impl OperationRun {
             operation: self.name.clone(),
             input: run.input().await?,
         };
-        Ok(run.host.runners.start(spec).await)
+        Ok(run.host.runners.start(spec))
     }
 }
 
@@ -127,16 +129,25 @@ async fn serve_worker(
 
 /// Progress that arrives during one commit shares the next, so that a chatty run does not wait for the
 /// disk at each step. Gives the first other message that arrived meanwhile.
-async fn record_progress(worker: &mut Worker, run: &RunContext, value: Value) -> Result<Option<Message>> {
-    let (mut batch, mut other) = (vec![EventKind::Progress { value }], None);
+async fn record_progress(
+    worker: &mut Worker,
+    run: &RunContext,
+    value: Box<RawValue>,
+) -> Result<Option<Message>> {
+    let event = |value: Box<RawValue>| json::parse(value.get()).map(|value| EventKind::Progress { value });
+    let (mut batch, mut other) = (vec![value], None);
     while !batch.is_empty() {
-        let mut commit = std::pin::pin!(run.report(std::mem::take(&mut batch)));
+        let mut commit = std::pin::pin!(run.report(batch.drain(..).map(event).collect::<Result<_>>()?));
+        let mut bytes = 0;
         loop {
             tokio::select! {
                 biased;
                 committed = &mut commit => break committed?,
-                message = worker.next(), if other.is_none() && batch.len() < PROGRESS_BATCH => match message {
-                    Message::Progress(value) => batch.push(EventKind::Progress { value }),
+                message = worker.next(), if other.is_none() && bytes < PROGRESS_BATCH_BYTES => match message {
+                    Message::Progress(value) => {
+                        bytes += value.get().len();
+                        batch.push(value);
+                    }
                     message => other = Some(message),
                 },
             }
@@ -148,7 +159,7 @@ async fn record_progress(worker: &mut Worker, run: &RunContext, value: Value) ->
 fn refusal(error: Error) -> Refusal {
     match error.code.as_str() {
         "conflict" => Refusal::Conflict,
-        "too-large" | "too-deep" | "invalid-schema" => Refusal::Invalid(error.message),
+        "invalid-schema" => Refusal::Invalid(error.message),
         _ => Refusal::Failed(error.sentence()),
     }
 }

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use axum::Json;
-use axum::extract::Query;
+
 use serde::{Deserialize, Serialize};
+
+use crate::http::extract::Query;
 
 const MOST_SHOWN: usize = 200;
 

@@ -12,14 +12,14 @@ mod preferences;
 use std::path::PathBuf;
 
 use axum::Router;
-use axum::http::HeaderMap;
-use axum::http::header::HOST;
-use axum::response::Response;
+
 use axum::routing::{MethodRouter, get};
 
 pub use assets::file_of;
 pub use bridge::with_transport;
 pub use policy::{AppFile, app_file, page};
+
+use crate::http::extract::Authority;
 
 /// The launcher, the view page and the files that they load.
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
@@ -42,8 +42,5 @@ pub fn api<S: Clone + Send + Sync + 'static>(home: PathBuf) -> Router<S> {
 
 fn page_route<S: Clone + Send + Sync + 'static>(path: &str) -> MethodRouter<S> {
     let html = assets::page_source(path);
-    get(async move |headers: HeaderMap| -> Response {
-        let authority = headers.get(HOST).and_then(|host| host.to_str().ok());
-        page(authority.unwrap_or_default(), html)
-    })
+    get(async move |Authority(authority)| page(&authority, html))
 }

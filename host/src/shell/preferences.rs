@@ -7,6 +7,7 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Durability, blocking};
+use crate::http::extract::Body;
 use crate::{Result, disk, json};
 
 const FORMAT: u32 = 1;
@@ -38,7 +39,7 @@ pub(super) async fn get(State(file): State<PathBuf>) -> Json<Preferences> {
     Json(stored.map(|stored| stored.launcher).unwrap_or_default())
 }
 
-pub(super) async fn put(State(file): State<PathBuf>, Json(launcher): Json<Preferences>) -> Result<()> {
+pub(super) async fn put(State(file): State<PathBuf>, Body(launcher): Body<Preferences>) -> Result<()> {
     let stored = json::raw(&Stored { format: FORMAT, launcher });
     blocking(move || disk::write_file(&file, stored.get().as_bytes(), Durability::ProcessDeath)).await
 }

@@ -66,7 +66,13 @@ mod tests {
 
     fn accept(store: &mut Store, key: i64) -> i64 {
         let (operation, request_key) = ("work".into(), key.to_string());
-        let new = NewRun { kind: "operation", operation, request_key, input: Value::Null, for_agents: true };
+        let new = NewRun {
+            kind: "operation",
+            operation,
+            request_key,
+            input: crate::json::empty_object(),
+            for_agents: true,
+        };
         store.accept(new).unwrap().0.number
     }
 
@@ -80,7 +86,7 @@ mod tests {
                 store.finish(number, Ending::Completed(key.into()), "printed").unwrap();
             }
         }
-        assert_eq!(store.run_with_key("1").unwrap().unwrap().run.result, 1);
+        assert_eq!(store.run_with_key("1").unwrap().unwrap().run.result.get(), "1");
         assert_eq!((store.events(2, 0).unwrap().len(), store.log(2).unwrap().log.as_str()), (0, ""));
         assert_eq!(store.events(3, 0).unwrap().len(), 1, "a live run keeps its events");
         assert_eq!((store.events(6, 0).unwrap().len(), store.log(6).unwrap().log.as_str()), (3, "printed"));
@@ -94,7 +100,10 @@ mod tests {
         store
             .report(number, (0..10_050).map(|step| EventKind::Progress { value: step.into() }).collect())
             .unwrap();
-        assert_eq!(store.events(number, 0).unwrap()[0].sequence, 52);
-        assert_eq!(store.run_with_key("1").unwrap().unwrap().run.progress, 10_049);
+        assert_eq!(
+            store.events(number, 0).unwrap()[0].get(),
+            r#"{"sequence":52,"type":"progress","value":50}"#
+        );
+        assert_eq!(store.run_with_key("1").unwrap().unwrap().run.progress.get(), "10049");
     }
 }

@@ -1,11 +1,13 @@
 //! Runs and their events. A run's row changes only by the events appended to it.
 
-use opkit_sdk_schema::{Event, EventKind, Question, Run, RunStatus, limits};
+use opkit_sdk_schema::{Event, EventKind, Question, RunStatus, limits};
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Store, history};
-use crate::db::json_column;
+use crate::api::RawRun;
+use crate::db::raw_column;
 use crate::{Result, ids, json};
 
 /// How many of one run's events are kept: the newest.
@@ -16,7 +18,7 @@ pub struct NewRun {
     pub kind: &'static str,
     pub operation: String,
     pub request_key: String,
-    pub input: Value,
+    pub input: Box<RawValue>,
     /// Whether an agent's token may see and steer it.
     pub for_agents: bool,
 }
@@ -25,7 +27,7 @@ pub struct RunRecord {
     /// Counts the instance's runs from 1.
     pub number: i64,
     pub for_agents: bool,
-    pub run: Run,
+    pub run: RawRun,
 }
 
 /// How a run's executor ended.
@@ -86,34 +88,34 @@ impl Store {
              FROM runs CROSS JOIN inputs ON run = number WHERE {condition}"
         ))?;
         let records = select.query_map(parameters, |row| {
-            let run = Run {
+            let run = RawRun {
                 id: row.get(2)?,
                 instance_id: self.instance_id.clone(),
                 operation: row.get(3)?,
                 status: status_column(row, 4)?,
-                result: json_column(row, 5)?,
+                result: raw_column(row, 5)?,
                 error: row.get(6)?,
-                question: json_column(row, 7)?,
-                input: json_column(row, 8)?,
+                question: Some(raw_column(row, 7)?).filter(|question| question.get() != "null"),
+                input: raw_column(row, 8)?,
                 request_key: row.get(9)?,
                 created_at: row.get(10)?,
-                progress: json_column(row, 11)?,
+                progress: raw_column(row, 11)?,
             };
             Ok(RunRecord { number: row.get(0)?, for_agents: row.get(1)?, run })
         })?;
         Ok(records.collect::<Result<_, _>>()?)
     }
 
-    pub fn input(&self, number: i64) -> Result<Value> {
+    pub fn input(&self, number: i64) -> Result<Box<RawValue>> {
         let mut select = self.connection.prepare_cached("SELECT input FROM inputs WHERE run = ?")?;
-        Ok(select.query_row([number], |row| json_column(row, 0))?)
+        Ok(select.query_row([number], |row| raw_column(row, 0))?)
     }
 
-    pub fn events(&self, number: i64, after: u64) -> Result<Vec<Event>> {
+    pub fn events(&self, number: i64, after: u64) -> Result<Vec<Box<RawValue>>> {
         let select = "SELECT event FROM events WHERE run = ? AND sequence > ? ORDER BY sequence LIMIT ?";
         let mut select = self.connection.prepare_cached(select)?;
         let parameters = [number, after.try_into().unwrap_or(i64::MAX), limits::LISTED_EVENTS as i64];
-        Ok(select.query_map(parameters, |row| json_column(row, 0))?.collect::<Result<_, _>>()?)
+        Ok(select.query_map(parameters, |row| raw_column(row, 0))?.collect::<Result<_, _>>()?)
     }
 
     pub fn last_sequence(&self, number: i64) -> Result<u64> {
@@ -133,22 +135,22 @@ impl Store {
         let number = transaction.last_insert_rowid();
         transaction
             .prepare_cached("INSERT INTO inputs VALUES (?, ?)")?
-            .execute(params![number, input.to_string()])?;
+            .execute(params![number, input.get()])?;
         let events = append(&transaction, number, vec![EventKind::Accepted])?;
         history::prune(&transaction, number)?;
         transaction.commit()?;
-        let run = Run {
+        let run = RawRun {
             id,
             instance_id: self.instance_id.clone(),
             operation,
             status: RunStatus::Running,
-            result: Value::Null,
+            result: RawValue::NULL.to_owned(),
             error: None,
             question: None,
             input,
             request_key,
             created_at,
-            progress: Value::Null,
+            progress: RawValue::NULL.to_owned(),
         };
         Ok((RunRecord { number, for_agents, run }, events))
     }
@@ -212,11 +214,14 @@ fn append(connection: &Connection, number: i64, kinds: Vec<EventKind>) -> Result
     let mut sequence = last_sequence(connection, number)?;
     let mut insert = connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?;
     let mut events = Vec::with_capacity(kinds.len());
-    for kind in kinds {
+    let mut kinds = kinds.into_iter().peekable();
+    while let Some(kind) = kinds.next() {
+        let is_outdated =
+            matches!((&kind, kinds.peek()), (EventKind::Progress { .. }, Some(EventKind::Progress { .. })));
         sequence += 1;
         let event = Event { sequence: sequence as u64, kind };
         insert.execute(params![number, sequence, json::raw(&event).get()])?;
-        if let Some((assignment, value)) = effect(&event.kind) {
+        if !is_outdated && let Some((assignment, value)) = effect(&event.kind) {
             let update = format!("UPDATE runs SET {assignment} WHERE number = ?");
             connection.prepare_cached(&update)?.execute(params![value, number])?;
         }

@@ -1,12 +1,11 @@
 //! The stored document, in all its generations.
 
-use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::value::RawValue;
 
 use super::Store;
 use crate::api::{KeptState, RawDocument};
-use crate::db::json_column;
+use crate::db::{json_column, raw_column};
 use crate::{Error, Result, json};
 
 /// One era of an app's data. Each migration or restore begins the next.
@@ -29,8 +28,7 @@ impl Default for RawDocument {
 }
 
 fn stored(row: &Row) -> rusqlite::Result<Stored> {
-    let value = RawValue::from_string(row.get(2)?)
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(2, Type::Text, Box::new(error)))?;
+    let value = raw_column(row, 2)?;
     Ok(Stored {
         data_schema: row.get(0)?,
         document: RawDocument { version: row.get::<_, i64>(1)? as u64, value },

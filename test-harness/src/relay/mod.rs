@@ -24,7 +24,8 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::run::{Call, Held, Kind, RelayEvent};
+pub use self::run::{Held, Kind, RelayEvent};
+pub use opkit_host::runner::wire::Call;
 
 /// Serves one host, across its restarts.
 pub struct Relay {

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use opkit_host::runner::wire;
+use opkit_host::runner::wire::{self, Call};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -36,40 +36,36 @@ pub struct Held {
     onward: Option<oneshot::Sender<Value>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// What Python is sent, and each [`Call`] of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// To Python: the run is accepted, and none of its code has run. Has `input`.
     Start,
-    /// Has `value`.
+    /// To Python: the host has done what was asked.
+    Reply(Call),
     Progress,
-    /// Has `question`.
     Ask,
     Load,
-    /// Not stored yet. Has `value`.
     Save,
-    /// `write_file` is about to write. Has `path`.
     Write,
-    /// Has `parts` and `timeout_s`.
     Llm,
-    /// Has `value`.
     Result,
-    /// Has `message`.
     Error,
-    /// To Python: the host has done what was asked. Has `ok` or `error`.
-    #[serde(skip)]
-    Reply(Call),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Call {
-    Progress,
-    Ask,
-    Load,
-    Save,
-    Write,
-    Llm,
+impl From<Call> for Kind {
+    fn from(call: Call) -> Self {
+        match call {
+            Call::Progress => Self::Progress,
+            Call::Ask => Self::Ask,
+            Call::Load => Self::Load,
+            Call::Save => Self::Save,
+            Call::Write => Self::Write,
+            Call::Llm => Self::Llm,
+            Call::Result => Self::Result,
+            Call::Error => Self::Error,
+        }
+    }
 }
 
 impl Held {
@@ -113,8 +109,12 @@ impl Run {
         let Some(kind) = body.get("type") else {
             return self.open_calls.lock().remove(&id?).map(Kind::Reply);
         };
-        self.open_calls.lock().extend(id.zip(Call::deserialize(kind).ok()));
-        Kind::deserialize(kind).ok()
+        if kind == "start" {
+            return Some(Kind::Start);
+        }
+        let call = Call::deserialize(kind).ok()?;
+        self.open_calls.lock().extend(id.map(|id| (id, call)));
+        Some(call.into())
     }
 }
 

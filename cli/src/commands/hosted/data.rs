@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use opkit_host::{Client, Error, Result};
-use opkit_sdk_schema::{Diagnostic, Document};
+use opkit_host::api::RawDocument;
+use opkit_host::{Client, Error, Result, json};
+use opkit_sdk_schema::Diagnostic;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::connect;
@@ -49,11 +50,9 @@ impl Command {
         let instance = client.open(id, project.as_deref()).await?.instance_id;
         match self {
             Self::State { kept: false, .. } => {
-                let Document { version, value } = match client.state(&instance).await {
-                    Err(error) if error.code == "not-declared" => Document::default(),
-                    loaded => loaded?,
-                };
-                let text = if terminal.is_json() { String::new() } else { pretty(&value) };
+                let RawDocument { version, value } = client.state_or_empty(&instance).await?;
+                let text =
+                    if terminal.is_json() { String::new() } else { pretty(&json::parse(value.get())?) };
                 Ok(Outcome::done(text).with("version", version).with("value", value))
             }
             Self::State { kept: true, .. } => {

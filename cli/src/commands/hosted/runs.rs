@@ -1,12 +1,14 @@
 //! Running operations, and following their runs.
 
 use std::fmt::Write;
+use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use opkit_host::api::{RunWithEvents, Submission};
 use opkit_host::{Client, Error, Result, runner};
-use opkit_sdk_schema::{Diagnostic, Run, RunStatus, json};
+use opkit_sdk_schema::{Diagnostic, Run, RunStatus, json, limits};
 use serde_json::Value;
 
 use super::connect;
@@ -15,6 +17,8 @@ use crate::output::{Outcome, Terminal, style};
 
 /// How long each request waits, and so how often progress is shown anew.
 const POLL: Duration = Duration::from_millis(250);
+/// Room for the largest input, however it is indented or escaped.
+const MOST_READ_BYTES: usize = 16 * limits::MESSAGE_BYTES;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -94,9 +98,10 @@ impl Command {
             Self::Status { run: id, wait, log } => {
                 let client = connect().await?;
                 if wait {
-                    follow(&client, client.status(&id, u64::MAX, POLL).await?.run, terminal).await?;
+                    follow(&client, client.run(&id, POLL).await?, terminal).await?;
                 }
-                let RunWithEvents { run, events } = client.status(&id, 0, Duration::ZERO).await?;
+                let RunWithEvents { run, events } = client.status(&id, 0).await?;
+                let run = run.parse()?;
                 let mut text = describe(&run);
                 if !log {
                     return Ok(Outcome::done(text).with("run", run).with("events", events));
@@ -120,8 +125,7 @@ impl Command {
             }
             Self::Answer { run, answer, wait } => {
                 let (answer, client) = (read_json(&answer, "the answer")?, connect().await?);
-                let Run { id, question, status, .. } =
-                    client.status(&run, u64::MAX, Duration::ZERO).await?.run;
+                let Run { id, question, status, .. } = client.run(&run, Duration::ZERO).await?;
                 let question = question.ok_or_else(|| {
                     Error::new("not-waiting", format!("the run is {status}, and waits for no answer"))
                 })?;
@@ -143,13 +147,23 @@ impl Command {
 }
 
 pub fn read_json(argument: &str, what: &str) -> Result<Value> {
-    let text = match argument.strip_prefix('@') {
-        Some(path) => std::fs::read_to_string(path),
-        None if argument == "-" => std::io::read_to_string(std::io::stdin()),
-        None => Ok(argument.to_owned()),
+    let read = |source: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        source.take(MOST_READ_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes)
     };
-    let text = text.map_err(|error| Error::new("usage/json", format!("cannot read {argument}: {error}")))?;
-    opkit_host::parse_message(text.trim_start_matches('\u{feff}'), what).map_err(|error| {
+    let unreadable =
+        |error: &dyn std::error::Error| Error::new("usage/json", format!("cannot read {argument}: {error}"));
+    let bytes = match argument.strip_prefix('@') {
+        Some(path) => File::open(path).and_then(|mut file| read(&mut file)),
+        None if argument == "-" => read(&mut std::io::stdin()),
+        None => Ok(argument.into()),
+    };
+    let bytes = bytes.map_err(|error| unreadable(&error))?;
+    if bytes.len() >= MOST_READ_BYTES {
+        return Err(Error::too_large(what, limits::MESSAGE_BYTES));
+    }
+    let text = String::from_utf8(bytes).map_err(|error| unreadable(&error))?;
+    opkit_host::json::parse_message(text.trim_start_matches('\u{feff}'), what).map_err(|error| {
         match error.code.as_str() {
             "invalid-json" => Error::new("usage/json", format!("{what}: {error}")).hint(
                 "Text needs its own quotes inside the shell's, as in '\"yes\"' or '{\"text\": \"hello\"}'.",
@@ -176,7 +190,7 @@ pub async fn follow(client: &Client, mut run: Run, terminal: &Terminal) -> Resul
             ));
         }
         run = tokio::select! {
-            status = client.status(&run.id, u64::MAX, POLL) => status?.run,
+            latest = client.run(&run.id, POLL) => latest?,
             _ = &mut interrupt => {
                 return Err(Error::new("run/detached", "stopped waiting; the run goes on")
                     .hint(format!("`opkit cancel {0}` stops it, and `opkit status {0}` follows it.", run.id)));

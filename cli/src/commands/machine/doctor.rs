@@ -8,21 +8,19 @@ use opkit_test_harness::browser::{self, Browser};
 use serde_json::json;
 
 use crate::output::{Outcome, style};
+use crate::tasks::blocking;
 
 /// What was found, or what is wrong and how to mend it.
 type Finding = Result<String, Diagnostic>;
 
 pub async fn examine() -> Outcome {
     let home = Home::from_env().and_then(|home| Ok((home.config()?, home))).map_err(Diagnostic::from);
+    let python = blocking(|| Python::find().map_err(lack));
+    let (python, browser) = tokio::join!(python, start_browser());
     let mut findings = vec![
         ("home", home.as_ref().map(|(_, home)| home.root().display().to_string()).map_err(Clone::clone)),
-        ("browser", start_browser().await),
-        (
-            "python",
-            Python::find()
-                .map(|python| format!("{} at {}", python.version, python.executable.display()))
-                .map_err(lack),
-        ),
+        ("browser", browser),
+        ("python", python.map(|python| format!("{} at {}", python.version, python.executable.display()))),
         ("confinement", confinement().map_err(lack)),
     ];
     if let Ok((config, _)) = home {

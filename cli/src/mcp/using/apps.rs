@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use opkit_host::Opened;
-use opkit_host::api::{Application, Rollback};
-use opkit_sdk_schema::{Diagnostic, Document, Scope, words};
+use opkit_host::api::{Application, RawDocument, Rollback};
+use opkit_sdk_schema::{Diagnostic, Scope, words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ use crate::mcp::tool::{Call, Reply};
 pub struct List {}
 
 pub async fn list(Call { server, .. }: Call, _: List) -> Result<Reply, Diagnostic> {
-    let offered = server.catalog.refresh(&server.person().await?).await?;
+    let offered = server.offered().await?;
     let applications = offered.applications.iter().map(|application| {
         let Application { id, title, description, version, digest, scope, projects, source, .. } = application;
         let mut entry = json!({ "id": id, "title": title, "version": version, "digest": digest, "tools": offered.tools_of(id) });
@@ -86,10 +86,8 @@ pub async fn state(
     State { id, project, pointer }: State,
 ) -> Result<Reply, Diagnostic> {
     let instance = open_instance(&server, &id, project).await?.instance_id;
-    let Document { version, mut value } = match server.agent().await?.state(&instance).await {
-        Err(error) if error.code == "not-declared" => Document::default(),
-        loaded => loaded?,
-    };
+    let RawDocument { version, value } = server.agent().await?.state_or_empty(&instance).await?;
+    let mut value = opkit_host::json::parse(value.get())?;
     let pointer = pointer.unwrap_or_default();
     let Some(part) = value.pointer_mut(&pointer).map(Value::take) else {
         let keys: Vec<String> =

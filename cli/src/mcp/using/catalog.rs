@@ -1,6 +1,5 @@
 //! The tools that come and go with the registered apps.
 
-use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,7 +46,16 @@ impl Offered {
         self.tools[first..first + count].iter().map(Tool::name).collect()
     }
 
-    fn of(applications: Vec<Application>) -> Self {
+    fn is_made_of(&self, mut listed: Vec<Application>) -> bool {
+        fn shown(application: &Application) -> impl PartialEq {
+            (&application.digest, &application.title, &application.source, &application.projects)
+        }
+        listed.sort_by(|a, b| a.id.cmp(&b.id));
+        self.applications.iter().map(shown).eq(listed.iter().map(shown))
+    }
+
+    fn of(mut applications: Vec<Application>) -> Self {
+        applications.sort_by(|a, b| a.id.cmp(&b.id));
         let subjects: Vec<(&Application, Option<(&String, &Operation)>)> = (applications.iter())
             .flat_map(|application| {
                 let for_agents =
@@ -79,20 +87,12 @@ impl Offered {
 }
 
 impl Catalog {
-    /// Asks the host, and fetches the operations only of versions that are new.
+    /// Asks the host. `client` is an agent's, which sees no disabled app.
     pub async fn refresh(&self, client: &Client) -> Result<Arc<Offered>, Diagnostic> {
         let mut offered = self.offered.lock().await;
-        let known: HashMap<&str, &Application> =
-            offered.applications.iter().map(|known| (&*known.digest, known)).collect();
-        let mut applications = Vec::new();
-        for listed in client.as_agent().applications(false).await? {
-            applications.push(match known.get(&*listed.digest) {
-                Some(known) => Application { operations: known.operations.clone(), ..listed },
-                None => client.application(&listed.id).await?.application,
-            });
+        if offered.applications.is_empty() || !offered.is_made_of(client.applications(false).await?) {
+            *offered = Arc::new(Offered::of(client.applications_in_full().await?));
         }
-        applications.sort_by(|a, b| a.id.cmp(&b.id));
-        *offered = Arc::new(Offered::of(applications));
         Ok(offered.clone())
     }
 

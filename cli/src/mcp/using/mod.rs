@@ -7,7 +7,7 @@ mod runs;
 mod wire_schema;
 
 pub use apps::{link_to, open_instance};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, Offered};
 pub use runs::follow;
 
 use super::tool::{Effect, Tool};

@@ -57,7 +57,7 @@ pub struct Status {
 }
 
 pub async fn status(call: Call, Status { run, wait_s }: Status) -> Result<Reply, Diagnostic> {
-    let run = call.server.agent().await?.status(&run, u64::MAX, Duration::ZERO).await?.run;
+    let run = call.server.agent().await?.run(&run, Duration::ZERO).await?;
     follow(&call, run, wait_s).await
 }
 
@@ -105,7 +105,7 @@ pub async fn follow(call: &Call, mut run: Run, wait_s: Option<u32>) -> Result<Re
         } else {
             values::excerpt(&run.progress)
         });
-        run = client.status(&run.id, u64::MAX, POLL.min(left)).await?.run;
+        run = client.run(&run.id, POLL.min(left)).await?;
     }
     let advice = match run.status {
         RunStatus::Completed => String::new(),

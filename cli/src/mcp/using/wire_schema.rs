@@ -60,7 +60,8 @@ fn merge(keywords: &mut Map<String, Value>, target: Value) {
 
 /// Whether the default input, `{}`, would be refused.
 pub fn needs_a_value(schema: &Value) -> bool {
-    Validator::new(schema).is_ok_and(|validator| validator.validate(&json!({})).is_err())
+    *schema != json!({})
+        && Validator::new(schema).is_ok_and(|validator| validator.validate(&json!({})).is_err())
 }
 
 #[cfg(test)]

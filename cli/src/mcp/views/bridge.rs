@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use opkit_host::api::Submission;
+use opkit_host::json::to_value;
 use opkit_host::{Client, Error, Result};
 use opkit_sdk_schema::{Diagnostic, limits};
 use schemars::JsonSchema;
@@ -47,12 +48,12 @@ pub async fn call(Call { server, .. }: Call, call: ViewCall) -> Result<Reply, Di
 
 async fn carry_out(server: &Server, client: &Client, call: ViewCall) -> Result<Value> {
     let ViewCall { instance, digest, method, args, .. } = &call;
-    let own_run = async |run: &str, after| match client.status(run, after, Duration::ZERO).await? {
+    let own_run = async |run: &str, after| match client.status(run, after).await? {
         status if status.run.instance_id == *instance => Ok(status),
         _ => Err(Error::new("not-found", "this app has no such run")),
     };
     Ok(match method.as_str() {
-        "load" => json!(client.state(instance).await?),
+        "load" => to_value(&client.state(instance).await?)?,
         "save" => {
             let (value, version) = arguments(method, args)?;
             json!(client.save(instance, value, version, digest).await?)
@@ -63,10 +64,10 @@ async fn carry_out(server: &Server, client: &Client, call: ViewCall) -> Result<V
                 Submission { operation, input, request_key: Some(key), digest: Some(digest.clone()) };
             json!(client.submit(instance, submission, Duration::ZERO).await?)
         }
-        "runs" => json!(client.runs(instance).await?),
+        "runs" => to_value(&client.runs(instance).await?)?,
         "status" => {
             let (run, after): (String, u64) = arguments(method, args)?;
-            json!(own_run(&run, after).await?)
+            to_value(&own_run(&run, after).await?)?
         }
         "cancel" => {
             let (run,): (String,) = arguments(method, args)?;

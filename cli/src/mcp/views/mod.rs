@@ -7,15 +7,17 @@
 mod bridge;
 mod feed;
 
-use std::path::PathBuf;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 pub use feed::Feeds;
 use opkit_host::api::Application;
 use opkit_host::shell::with_transport;
-use opkit_sdk_schema::Diagnostic;
+use opkit_sdk_schema::{Candidate, Diagnostic};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use super::server::Server;
 use super::tool::{Call, Effect, Reply, Tool};
@@ -24,6 +26,11 @@ use crate::tasks::blocking;
 
 pub const MIME_TYPE: &str = "text/html;profile=mcp-app";
 const TRANSPORT: &str = include_str!("../../../web/mcp-apps.js");
+const KEPT_PAGES: usize = 4;
+
+/// The pages that were read last, by URI, since a client reads one again for each view.
+#[derive(Default)]
+pub struct Pages(Mutex<VecDeque<(String, String)>>);
 
 pub fn bridge_tool() -> Tool {
     let mut tool = Tool::new("view_call", Effect::Changes, bridge::call);
@@ -83,13 +90,27 @@ pub async fn read(server: &Server, uri: &str) -> Result<Value, Diagnostic> {
     let named = uri.strip_prefix("ui://opkit/").and_then(|rest| rest.strip_suffix(".html")?.split_once('/'));
     let (id, digest) = named.ok_or_else(|| Diagnostic::error("not-found", "there is no such resource"))?;
     let client = server.person().await?;
-    let candidate = client.version(id, digest).await?;
-    let page = json!({ "id": id, "digest": digest, "page_seal": client.seal(&["page", id, digest]) });
+    let folder = client.version_folder(id, digest).await?;
+    let mut pages = server.pages.0.lock().await;
+    let html = match pages.iter().position(|(known, _)| known == uri).and_then(|index| pages.remove(index)) {
+        Some((_, html)) => html,
+        None => {
+            let page = json!({ "id": id, "digest": digest, "page_seal": client.seal(&["page", id, digest]) });
+            blocking(move || single_page(&folder, &page)).await?
+        }
+    };
+    let content = json!({ "uri": uri, "mimeType": MIME_TYPE, "text": html, "_meta": resource_meta() });
+    pages.push_front((uri.into(), html));
+    pages.truncate(KEPT_PAGES);
+    Ok(content)
+}
+
+/// `page` is what the transport must know of it.
+fn single_page(folder: &Path, page: &Value) -> Result<String, Diagnostic> {
+    let (candidate, _) = Candidate::read(folder).into_result().map_err(opkit_host::Error::first_of)?;
     let alias =
         if candidate.manifest().permissions.is_empty() { "" } else { "window.app = openprogramApp.app;" };
-    let html = blocking(move || opkit_builder::single_file(&candidate)).await?;
+    let html = opkit_builder::single_file(&candidate)?;
     let html = with_transport(html.as_bytes(), &format!("{TRANSPORT}\nconnectToMcpHost({page}); {alias}"));
-    Ok(
-        json!({ "uri": uri, "mimeType": MIME_TYPE, "text": String::from_utf8_lossy(&html), "_meta": resource_meta() }),
-    )
+    Ok(String::from_utf8_lossy(&html).into_owned())
 }

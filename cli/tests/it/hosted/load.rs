@@ -83,3 +83,19 @@ fn queued_runs_wait_on_the_disk_and_all_finish() {
     let growth = peak_megabytes(&host) - before;
     assert!(growth < 48, "the host grew by {growth} MB");
 }
+
+#[test]
+fn listing_large_runs_takes_the_room_of_their_text() {
+    let (_sandbox, host) = with_workbench(json!({}));
+    let instance = host.instance();
+    // Parsed, each of these takes over 4 MB.
+    let numbers = json!(vec![0; 50_000]);
+    for _ in 0..20 {
+        host.run(&instance, "private", numbers.clone());
+    }
+    let before = peak_megabytes(&host);
+    let runs = host.get(&format!("/api/application-instances/{instance}/runs")).ok();
+    assert_eq!(runs["runs"][19]["input"], numbers);
+    let growth = peak_megabytes(&host) - before;
+    assert!(growth < 24, "the host grew by {growth} MB");
+}

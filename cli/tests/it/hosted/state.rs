@@ -30,7 +30,7 @@ fn a_save_needs_the_current_version_and_reaches_listeners() {
 
 #[test]
 fn limits_are_exact_and_a_refusal_names_them() {
-    let (_sandbox, host) = with_workbench(json!({}));
+    let (sandbox, host) = with_workbench(json!({}));
     let instance = host.instance();
     let string_of = |bytes: usize| json!("x".repeat(bytes - 2));
     host.save(&instance, string_of(4 << 20), 0).ok();
@@ -42,6 +42,16 @@ fn limits_are_exact_and_a_refusal_names_them() {
         host.send(Method::PUT, &state_path(&instance), nested(129)).refused(400, "too-deep").contains("128")
     );
     host.send(Method::PUT, &state_path(&instance), nested(128)).ok();
+    let deepest = format!("{}{}", "[".repeat(128), "]".repeat(128));
+    for command in
+        [&["run", WORKBENCH, "echo", "--input", &deepest, "--json"][..], &["state", WORKBENCH, "--json"]]
+    {
+        assert!(sandbox.opkit(command).succeeded().stdout.contains(&deepest));
+    }
+    let endless = sandbox.opkit(&["run", WORKBENCH, "echo", "--input", "@/dev/zero"]);
+    assert!(endless.stderr.contains("larger than the limit of 1 MiB"), "{endless}");
+    let wide = host.run(&instance, "echo", json!(u128::MAX));
+    assert_eq!([&wide["result"], &wide["events"][1]["value"]], [&json!(u128::MAX); 2]);
 
     assert_eq!(host.run(&instance, "echo", string_of(1 << 20))["status"], "completed");
     let too_large = host.submit(&instance, "echo", json!({ "input": string_of((1 << 20) + 1) }));

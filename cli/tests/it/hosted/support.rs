@@ -1,9 +1,11 @@
 //! A real host process, and the workbench app to run on it.
 
+use std::borrow::BorrowMut;
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use opkit_host::{Home, PassRecord};
@@ -44,6 +46,8 @@ pub fn with_workbench(changes: Value) -> (Sandbox, Served) {
 pub struct Served {
     pub process: Child,
     pub ready: Value,
+    /// Opens signed in.
+    pub url: String,
     api: Api,
 }
 
@@ -52,13 +56,18 @@ impl Served {
         Self::spawn(sandbox.command(&["serve", "--port", "0", "--no-open", "--json"]))
     }
 
-    pub fn spawn(mut command: Command) -> Self {
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+    pub fn spawn(mut command: impl BorrowMut<Command>) -> Self {
+        // A preview serves until its stdin closes.
+        let mut process = command.borrow_mut().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         let ready: Value = serde_json::from_str(&line).unwrap();
         assert_eq!(ready["event"], "ready", "{line}");
-        let api = Api { origin: text(&ready["api"]), token: text(&ready["token"]), http: http_client() };
-        Self { process, ready, api }
+        let api = Api {
+            origin: text(&ready["api"]),
+            token: text(&ready["token"]),
+            http: Arc::new(LazyLock::new(http_client)),
+        };
+        Self { process, url: ready["url"].as_str().unwrap_or_default().into(), ready, api }
     }
 
     pub fn as_agent(&self) -> Api {
@@ -94,7 +103,8 @@ impl Drop for Served {
 pub struct Api {
     pub origin: String,
     pub token: String,
-    pub http: reqwest::blocking::Client,
+    /// Made on first use, since an async test may not hold one.
+    pub http: Arc<LazyLock<reqwest::blocking::Client>>,
 }
 
 /// The status is 0 when no reply came.

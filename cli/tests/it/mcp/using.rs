@@ -207,3 +207,27 @@ fn a_slip_in_an_id_or_pointer_is_put_right() {
     assert!(agent.refused("state", json!({ "id": "workbench" })).contains("Did you mean `test.workbench`?"));
     assert!(agent.refused("state", json!({ "id": WORKBENCH, "pointer": "/a" })).contains("nothing yet"));
 }
+
+#[test]
+fn a_message_past_a_limit_is_answered_and_the_next_one_is_served() {
+    let (sandbox, _served) = with_workbench(json!({}));
+    let agent = Agent::connect(&sandbox, LEGACY, &[]);
+    let echo = |input| json!({ "name": "test_workbench__echo", "arguments": { "input": input } });
+    let deep = (0..126).fold(json!(0), |inner, _| json!([inner]));
+    for (input, limit) in [(json!("x".repeat(17 << 20)), "15 MiB"), (deep, "127")] {
+        let refusal = agent.request("callTool", echo(input))["error"].to_string();
+        assert!(refusal.contains(limit), "{refusal}");
+    }
+    assert_eq!(agent.ok("test_workbench__echo", json!({ "input": 1 }))["result"], 1);
+}
+
+#[test]
+fn a_remedy_names_a_tool_or_says_to_ask_the_user() {
+    let (sandbox, _served) = with_workbench(json!({}));
+    let agent = Agent::connect(&sandbox, LEGACY, &[]);
+    let unknown = agent.refused("state", json!({ "id": "absent" }));
+    assert!(unknown.ends_with("`list` shows what is; `register` adds one."), "{unknown}");
+    sandbox.opkit(&["disable", WORKBENCH]).succeeded();
+    let disabled = agent.refused("state", json!({ "id": WORKBENCH }));
+    assert!(disabled.contains("opkit enable") && disabled.ends_with("ask them."), "{disabled}");
+}

@@ -12,7 +12,7 @@ async fn a_plain_app_runs_unchanged_and_every_member_keeps_the_contract() -> Out
     let sandbox = Sandbox::new();
     write_plain(&sandbox, "plain");
     let (provider, mut model_calls) = Provider::start().await?;
-    let host = Served::start(Served::preview_command(&sandbox, "plain", "0").envs(provider.env()));
+    let host = Served::spawn(Served::preview_command(&sandbox, "plain", "0").envs(provider.env()));
     let browser = Browser::launch().await?;
     let page = host.view(&browser, &host.new_instance().await?).await?;
 

@@ -37,12 +37,13 @@ async fn a_page_reaches_only_its_own_files_framed_or_not() -> Outcome {
     write_plain(&sandbox, "plain");
     sandbox.write("plain/own.js", "export default 'own';");
     write_static(&sandbox, "Neighbour", json!({}));
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     register(&sandbox, "plain").await?;
     register(&sandbox, "Neighbour").await?;
     let (browser, canary) = (Browser::launch().await?, Canary::new()?);
-    let (own, neighbour) = (host.open("test.plain").await?, host.open("test.neighbour").await?);
-    let file_url = |opened: &serde_json::Value| format!("{}{}", host.api, opened["ui_url"].as_str().unwrap());
+    let (own, neighbour) = (host.open_app("test.plain").await?, host.open_app("test.neighbour").await?);
+    let file_url =
+        |opened: &serde_json::Value| format!("{}{}", host.origin, opened["ui_url"].as_str().unwrap());
 
     let framed = host.view(&browser, &own).await?;
     let alone = browser.open(&file_url(&own)).await?;
@@ -65,12 +66,12 @@ async fn a_frame_that_navigates_goes_nowhere_and_loses_its_port() -> Outcome {
         "Notes/other.html",
         "<p>Another page<script>openprogramApp.ready.then(() => window.ported = true)</script>",
     );
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     register(&sandbox, "Notes").await?;
     register(&sandbox, "Neighbour").await?;
     let (browser, canary) = (Browser::launch().await?, Canary::new()?);
-    let page = host.view(&browser, &host.open("test.notes").await?).await?;
-    let neighbour = host.open("test.neighbour").await?;
+    let page = host.view(&browser, &host.open_app("test.notes").await?).await?;
+    let neighbour = host.open_app("test.neighbour").await?;
     page.evaluate("window.blocked = 0; addEventListener('securitypolicyviolation', (event) => blocked += event.originalPolicy.includes('/apps/'))").await?;
 
     for destination in [canary.url().as_str(), neighbour["ui_url"].as_str().unwrap(), "/", "other.html"] {

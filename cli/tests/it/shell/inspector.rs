@@ -7,7 +7,7 @@ use super::{Outcome, Served, in_app, save_note, wait_for_phase, write_plain, wri
 use crate::support::Sandbox;
 
 async fn open_dev(sandbox: &Sandbox, browser: &Browser, folder: &str) -> Outcome<(Served, Page)> {
-    let dev = Served::start(&mut sandbox.command(&["dev", folder, "--json", "--no-open", "--port", "0"]));
+    let dev = Served::spawn(sandbox.command(&["dev", folder, "--json", "--no-open", "--port", "0"]));
     let page = browser.open(&dev.url).await?;
     wait_for_phase(&page, "connected").await?;
     Ok((dev, page))

@@ -27,7 +27,7 @@ async fn wait_until_kept(host: &Served, expected: impl Fn(&Value) -> bool) -> Ou
 #[tokio::test]
 async fn apps_open_in_tabs_that_are_reused_and_come_back() -> Outcome {
     let sandbox = Sandbox::new();
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     let browser = Browser::launch().await?;
     let page = browser.open(&host.url).await?;
     page.wait_for_text("No apps yet").await?;
@@ -60,7 +60,7 @@ async fn apps_open_in_tabs_that_are_reused_and_come_back() -> Outcome {
     sandbox.opkit(&["stop"]).succeeded();
     page.wait_for_text("The host is down, reconnecting").await?;
     // On another port, the browser's own storage knows nothing.
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     let page = browser.open(&host.url).await?;
     page.wait_for_text("Stored: kept").await?;
     page.wait_until(dark_app).await?;
@@ -83,7 +83,7 @@ async fn a_project_app_asks_once_keeps_projects_apart_and_follows_a_move() -> Ou
     write_static(&sandbox, "Reader", json!({ "scope": "project" }));
     sandbox.write("projects/thesis/a.txt", "").write("projects/Zoë's <b>/a.txt", "");
     let path = |name: &str| sandbox.path("projects").join(name).display().to_string();
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     register(&sandbox, "Reader").await?;
     let browser = Browser::launch().await?;
     let page = browser.open(&host.url).await?;
@@ -120,7 +120,7 @@ async fn a_project_app_asks_once_keeps_projects_apart_and_follows_a_move() -> Ou
     std::fs::rename(path("moved"), path("again"))?;
     sandbox.opkit(&["rebind", &path("moved"), &path("again")]).succeeded();
     page.wait_for(role("tab", "Reader · again")).await?;
-    page.goto(&format!("{}/app/test.reader", host.api)).await?;
+    page.goto(&format!("{}/app/test.reader", host.origin)).await?;
     page.wait_for_text("Stored: about Zoë").await?;
     Ok(())
 }

@@ -49,7 +49,7 @@ async fn install(page: &Page, source: &str) -> Outcome {
 #[tokio::test]
 async fn apps_are_arranged_switched_off_and_removed() -> Outcome {
     let sandbox = Sandbox::new();
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     for name in ["Alpha", "Beta"] {
         write_static(&sandbox, name, json!({}));
         register(&sandbox, name).await?;
@@ -108,7 +108,7 @@ async fn installs_and_updates_are_verified_confirmed_and_can_be_rolled_back() ->
         );
         sandbox.write(&format!("{folder}/index.html"), html);
     };
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     let browser = Browser::launch().await?;
     let page = open_management(&browser, &host).await?;
     page.wait_for_text("No apps are installed").await?;
@@ -175,7 +175,7 @@ async fn runs_show_their_logs_and_model_calls_and_projects_can_move() -> Outcome
         .write("before/a.txt", "");
     let (provider, mut model_calls) = Provider::start().await?;
     let host =
-        Served::start(sandbox.command(&["serve", "--json", "--no-open", "--port", "0"]).envs(provider.env()));
+        Served::spawn(sandbox.command(&["serve", "--json", "--no-open", "--port", "0"]).envs(provider.env()));
     register(&sandbox, "plain").await?;
     let opened = host
         .call(Method::POST, "/api/applications/test.plain/open", json!({ "project": sandbox.path("before") }))
@@ -211,7 +211,7 @@ async fn runs_show_their_logs_and_model_calls_and_projects_can_move() -> Outcome
 #[tokio::test]
 async fn methods_are_managed_apart_and_never_launched() -> Outcome {
     let sandbox = Sandbox::new();
-    let (host, browser) = (Served::launcher(&sandbox), Browser::launch().await?);
+    let (host, browser) = (Served::start(&sandbox), Browser::launch().await?);
     write_static(&sandbox, "Alpha", json!({}));
     register(&sandbox, "Alpha").await?;
     let page = open_management(&browser, &host).await?;
@@ -229,5 +229,32 @@ async fn methods_are_managed_apart_and_never_launched() -> Outcome {
     page.wait_for_text("Not allowed").await?;
     act(&page, "Uninstall look@1").await?;
     page.wait_for_no_text("look@1").await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_redraw_between_press_and_release_loses_no_click() -> Outcome {
+    let sandbox = Sandbox::new();
+    let (host, browser) = (Served::start(&sandbox), Browser::launch().await?);
+    for name in ["First", "Second"] {
+        write_static(&sandbox, name, json!({}));
+        register(&sandbox, name).await?;
+    }
+    let page = open_management(&browser, &host).await?;
+    wait_for_details(&page, "test.first").await?;
+    let row = "document.querySelector('.app-list [data-key=\"test.second\"]')";
+    let place = page.evaluate(&format!("{row}.getBoundingClientRect().toJSON()")).await?;
+    let [x, y] = ["x", "y"].map(|side| place[side].as_f64().unwrap() + 10.0);
+    let mouse = |kind| {
+        let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
+        page.command("Input.dispatchMouseEvent", event)
+    };
+
+    mouse("mousePressed").await?;
+    host.call(Method::PATCH, "/api/applications/test.second", json!({ "title": "Renamed" })).await?;
+    wait_for_tiles(&page, "First,Renamed").await?;
+    mouse("mouseReleased").await?;
+    wait_for_details(&page, "test.second").await?;
+    page.wait_until(&format!("window === top && {row}.ariaLabel === 'Renamed'")).await?;
     Ok(())
 }

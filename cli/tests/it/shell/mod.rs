@@ -8,8 +8,7 @@ mod management;
 mod surfaces;
 mod view;
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::Command;
 
 use opkit_host::{Client, Home, PassRecord, RegisterOptions, Verified};
 use opkit_sdk_schema::{Candidate, Package};
@@ -17,6 +16,7 @@ use opkit_test_harness::browser::{Browser, Page};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::hosted::support::Served;
 use crate::support::Sandbox;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -53,45 +53,18 @@ async fn register(sandbox: &Sandbox, folder: &str) -> Outcome {
     Ok(())
 }
 
-/// A command that has printed its `ready` line. Dropping it is a SIGKILL.
-struct Served {
-    process: Child,
-    _output: BufReader<ChildStdout>,
-    url: String,
-    api: String,
-    token: String,
-}
-
+/// What a test in a browser needs of a host.
 impl Served {
-    fn start(command: &mut Command) -> Self {
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut output = BufReader::new(process.stdout.take().unwrap());
-        let mut line = String::new();
-        output.read_line(&mut line).unwrap();
-        let ready: Value = serde_json::from_str(&line).unwrap();
-        let [url, api, token] = ["url", "api", "token"]
-            .map(|key| ready[key].as_str().unwrap_or_else(|| panic!("{line}")).to_owned());
-        Self { process, _output: output, url, api, token }
-    }
-
-    fn launcher(sandbox: &Sandbox) -> Self {
-        Self::start(&mut sandbox.command(&["serve", "--json", "--no-open", "--port", "0"]))
-    }
-
     fn preview_command(sandbox: &Sandbox, folder: &str, port: &str) -> Command {
         sandbox.command(&["host", "--preview", folder, "--home", "preview-home", "--port", port])
     }
 
     fn preview(sandbox: &Sandbox, folder: &str) -> Self {
-        Self::start(&mut Self::preview_command(sandbox, folder, "0"))
-    }
-
-    fn port(&self) -> String {
-        self.api.rsplit(':').next().unwrap().to_owned()
+        Self::spawn(Self::preview_command(sandbox, folder, "0"))
     }
 
     async fn call(&self, method: Method, path: &str, body: Value) -> Outcome<Value> {
-        let request = http().request(method, format!("{}{path}", self.api)).bearer_auth(&self.token);
+        let request = http().request(method, format!("{}{path}", self.origin)).bearer_auth(&self.token);
         let request = if body.is_null() { request } else { request.json(&body) };
         let response = request.send().await?;
         let (status, text) = (response.status(), response.text().await?);
@@ -99,7 +72,7 @@ impl Served {
         Ok(serde_json::from_str(&text)?)
     }
 
-    async fn open(&self, id: &str) -> Outcome<Value> {
+    async fn open_app(&self, id: &str) -> Outcome<Value> {
         self.call(Method::POST, &format!("/api/applications/{id}/open"), json!({})).await
     }
 
@@ -108,20 +81,13 @@ impl Served {
     }
 
     fn view_url(&self, opened: &Value) -> String {
-        format!("{}/view/{}#token={}", self.api, opened["instance_id"].as_str().unwrap(), self.token)
+        format!("{}/view/{}#token={}", self.origin, opened["instance_id"].as_str().unwrap(), self.token)
     }
 
     async fn view(&self, browser: &Browser, opened: &Value) -> Outcome<Page> {
         let page = browser.open(&self.view_url(opened)).await?;
         wait_for_phase(&page, "connected").await?;
         Ok(page)
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 

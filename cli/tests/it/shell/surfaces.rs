@@ -44,7 +44,7 @@ impl World {
     }
 
     fn start(&self, mut command: Command) -> Served {
-        Served::start(command.envs(self.provider.env()).envs(self.peers.env()))
+        Served::spawn(command.envs(self.provider.env()).envs(self.peers.env()))
     }
 
     fn preview(&self, port: &str) -> Served {
@@ -83,7 +83,8 @@ async fn is_asking(page: &Page) -> Outcome<bool> {
 async fn a_conversation_shows_replies_tools_stops_and_failures_and_survives_a_restart() -> Outcome {
     let mut world = World::new().await?;
     let host = world.preview("0");
-    let (browser, instance, port) = (Browser::launch().await?, host.new_instance().await?, host.port());
+    let (browser, instance, port) =
+        (Browser::launch().await?, host.new_instance().await?, host.port().to_owned());
     let page = host.view(&browser, &instance).await?;
 
     page.wait_for_text("<b>Plan").await?;
@@ -141,7 +142,7 @@ async fn a_preview_and_the_installed_app_share_no_message_and_no_session() -> Ou
     let browser = Browser::launch().await?;
     let launcher = browser.open(&installed.url).await?;
     launcher.click(role("button", "Planner")).await?;
-    let behind = installed.view(&browser, &installed.open("test.planner").await?).await?;
+    let behind = installed.view(&browser, &installed.open_app("test.planner").await?).await?;
     let preview = browser.open(&dev.url).await?;
 
     say(&preview, "to the preview").await?;
@@ -160,7 +161,7 @@ async fn a_preview_and_the_installed_app_share_no_message_and_no_session() -> Ou
     write_static(&world.sandbox, "Other", json!({ "permissions": { "agent": {} } }));
     world.sandbox.write("Other/index.html", include_str!("surface.html"));
     register(&world.sandbox, "Other").await?;
-    let other = installed.view(&browser, &installed.open("test.other").await?).await?;
+    let other = installed.view(&browser, &installed.open_app("test.other").await?).await?;
     let turn = in_app(&launcher, "return turn").await?;
     let borrow = format!(
         "const {{ sessionId, turnId }} = {turn};
@@ -176,7 +177,7 @@ async fn a_preview_and_the_installed_app_share_no_message_and_no_session() -> Ou
 async fn grants_are_given_refused_and_revoked_by_the_person_alone() -> Outcome {
     let world = World::new().await?;
     let host = world.installed().await?;
-    let (browser, instance) = (Browser::launch().await?, host.open("test.planner").await?);
+    let (browser, instance) = (Browser::launch().await?, host.open_app("test.planner").await?);
     let page = host.view(&browser, &instance).await?;
 
     for undeclared in
@@ -242,7 +243,7 @@ async fn an_expired_grant_is_asked_for_again() -> Outcome {
     std::fs::write(world.sandbox.home().join("config.toml"), "[host]\ngrant_s = 2\n")?;
     let host = world.installed().await?;
     let browser = Browser::launch().await?;
-    let page = host.view(&browser, &host.open("test.planner").await?).await?;
+    let page = host.view(&browser, &host.open_app("test.planner").await?).await?;
 
     begin(&page, CALL_TOOL).await?;
     page.click(role("button", "Allow")).await?;
@@ -261,7 +262,7 @@ async fn every_presentation_shows_the_same_page_and_plain_apps_get_none() -> Out
     let world = World::new().await?;
     let host = world.installed().await?;
     let browser = Browser::launch().await?;
-    let page = host.view(&browser, &host.open("test.planner").await?).await?;
+    let page = host.view(&browser, &host.open_app("test.planner").await?).await?;
     in_app(&page, "window.sameDocument = true; await openprogramApp.save({ selection: 'a' }, 0)").await?;
 
     page.wait_until("sameDocument && innerWidth < 1000 && innerHeight === 800").await?;
@@ -285,7 +286,7 @@ async fn every_presentation_shows_the_same_page_and_plain_apps_get_none() -> Out
 
     write_static(&world.sandbox, "Notes", json!({}));
     register(&world.sandbox, "Notes").await?;
-    let plain = host.view(&browser, &host.open("test.notes").await?).await?;
+    let plain = host.view(&browser, &host.open_app("test.notes").await?).await?;
     let undeclared = "return ['app' in window, await codeOf(openprogramApp.app.agent.run('hi'))]";
     assert_eq!(in_app(&plain, undeclared).await?, json!([false, "not-declared"]));
     assert_eq!(plain.evaluate("document.querySelector('[data-composer]')").await?, json!(null));

@@ -12,7 +12,8 @@ async fn it_reconnects_by_itself_and_tells_the_page_what_it_missed() -> Outcome 
     let sandbox = Sandbox::new();
     write_plain(&sandbox, "plain");
     let host = Served::preview(&sandbox, "plain");
-    let (browser, instance, port) = (Browser::launch().await?, host.new_instance().await?, host.port());
+    let (browser, instance, port) =
+        (Browser::launch().await?, host.new_instance().await?, host.port().to_owned());
     let page = host.view(&browser, &instance).await?;
     page.fill("Note", "half a thought").await?;
     in_app(&page, "await settled(await app.run('ask'))").await?;
@@ -35,7 +36,7 @@ async fn it_reconnects_by_itself_and_tells_the_page_what_it_missed() -> Outcome 
         .await?;
     drop(elsewhere);
 
-    let _host = Served::start(&mut Served::preview_command(&sandbox, "plain", &port));
+    let _host = Served::spawn(Served::preview_command(&sandbox, "plain", &port));
     page.wait_until("heard.at(-1)[1].connected").await?;
     page.wait_for_no_text("reconnecting").await?;
     page.wait_for_text("Stored: saved meanwhile").await?;
@@ -50,10 +51,10 @@ async fn it_reconnects_by_itself_and_tells_the_page_what_it_missed() -> Outcome 
 async fn a_stale_view_cannot_write_and_a_revoked_one_loses_its_files() -> Outcome {
     let sandbox = Sandbox::new();
     write_static(&sandbox, "Notes", json!({}));
-    let host = Served::launcher(&sandbox);
+    let host = Served::start(&sandbox);
     register(&sandbox, "Notes").await?;
     let browser = Browser::launch().await?;
-    let page = host.view(&browser, &host.open("test.notes").await?).await?;
+    let page = host.view(&browser, &host.open_app("test.notes").await?).await?;
     save_note(&page, "first").await?;
 
     sandbox.edit("Notes/index.html", "<label>", "<h1>Second edition</h1><label>");
@@ -65,7 +66,7 @@ async fn a_stale_view_cannot_write_and_a_revoked_one_loses_its_files() -> Outcom
     page.wait_for_text("Second edition").await?;
     save_note(&page, "second").await?;
 
-    let file = format!("{}{}", host.api, host.open("test.notes").await?["ui_url"].as_str().unwrap());
+    let file = format!("{}{}", host.origin, host.open_app("test.notes").await?["ui_url"].as_str().unwrap());
     host.call(Method::PATCH, "/api/applications/test.notes", json!({ "enabled": false })).await?;
     page.wait_for_text("This app is disabled").await?;
     assert_eq!(page.evaluate("document.querySelector('iframe')").await?, json!(null));
@@ -137,7 +138,7 @@ async fn it_says_when_its_app_is_being_prepared_and_when_that_failed() -> Outcom
         serve.env_remove(other_source);
     }
     serve.env("PIP_CONFIG_FILE", "/dev/null").env("UV_NO_CONFIG", "1");
-    let host = Served::start(serve.envs(["PIP_INDEX_URL", "UV_DEFAULT_INDEX"].map(|name| (name, &url))));
+    let host = Served::spawn(serve.envs(["PIP_INDEX_URL", "UV_DEFAULT_INDEX"].map(|name| (name, &url))));
 
     let browser = Browser::launch().await?;
     let page = host.view(&browser, &host.new_instance().await?).await?;

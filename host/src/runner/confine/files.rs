@@ -77,41 +77,44 @@ impl Rule {
     }
 }
 
-pub(super) struct Rules(Vec<Rule>);
+/// Landlock has no exceptions, so a folder that holds a private one is granted entry by entry.
+fn around_private(reach: &Reach, path: &Path, access: BitFlags<AccessFs>) -> Vec<Rule> {
+    if reach.private_within(path).next().is_none() {
+        return Rule::open(path, access).into_iter().collect();
+    }
+    if reach.private.iter().any(|private| private == path) {
+        return Vec::new();
+    }
+    let entries = fs::read_dir(path).into_iter().flatten().flatten();
+    let inner = entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        .flat_map(|entry| around_private(reach, &entry.path(), access));
+    Rule::open(path, access & AccessFs::ReadDir).into_iter().chain(inner).collect()
+}
+
+pub(super) struct Rules {
+    always: Vec<Rule>,
+    project_writes: Vec<Rule>,
+}
 
 impl Rules {
     pub fn open(reach: &Reach) -> Self {
-        let mut rules = Self(reach.code.iter().filter_map(|path| Rule::open(path, READ)).collect());
-        rules.0.extend(Rule::open(&reach.import_tmp, READ | WRITE | SOCKETS));
-        rules.0.extend(reach.files.as_ref().and_then(|files| Rule::open(files, READ | WRITE)));
-        for (project, access) in [(&reach.project_read, READ), (&reach.project_write, WRITE)] {
-            if let Some(project) = project {
-                rules.add_around_private(reach, project, access);
-            }
-        }
-        rules
+        let mut always: Vec<_> = reach.code.iter().filter_map(|path| Rule::open(path, READ)).collect();
+        always.extend(Rule::open(&reach.import_tmp, READ | WRITE | SOCKETS));
+        always.extend(reach.files.as_ref().and_then(|files| Rule::open(files, READ | WRITE)));
+        always.extend(reach.project_read.iter().flat_map(|project| around_private(reach, project, READ)));
+        let project_writes =
+            reach.project_write.iter().flat_map(|project| around_private(reach, project, WRITE));
+        Self { always, project_writes: project_writes.collect() }
     }
 
-    /// Landlock has no exceptions, so a folder that holds a private one is granted entry by entry.
-    fn add_around_private(&mut self, reach: &Reach, path: &Path, access: BitFlags<AccessFs>) {
-        if reach.private_within(path).next().is_none() {
-            self.0.extend(Rule::open(path, access));
-        } else if !reach.private.iter().any(|private| private == path) {
-            self.0.extend(Rule::open(path, access & AccessFs::ReadDir));
-            for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-                if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                    self.add_around_private(reach, &entry.path(), access);
-                }
-            }
-        }
-    }
-
-    pub fn ruleset(&self, tmp: &Path) -> io::Result<OwnedFd> {
+    pub fn ruleset(&self, tmp: &Path, with_project_writes: bool) -> io::Result<OwnedFd> {
+        let project_writes = self.project_writes.iter().filter(|_| with_project_writes);
         let tmp = Rule::open(tmp, READ | WRITE | SOCKETS);
         let build = || {
             let handled = Ruleset::default().handle_access(AccessFs::from_all(WRITTEN_FOR))?;
             let mut ruleset = handled.scope(Scope::from_all(WRITTEN_FOR))?.create()?;
-            for Rule(path, access) in SYSTEM.iter().chain(&self.0).chain(&tmp) {
+            for Rule(path, access) in SYSTEM.iter().chain(&self.always).chain(project_writes).chain(&tmp) {
                 ruleset = ruleset.add_rule(PathBeneath::new(path.as_fd(), *access))?;
             }
             Ok::<_, landlock::RulesetError>(Option::<OwnedFd>::from(ruleset))

@@ -31,8 +31,58 @@ const CHANGE_METADATA: &[c_long] = &[
     libc::SYS_utimensat,
 ];
 
-/// Refused as unsupported, which programs that copy files expect.
-pub(super) const CHANGE_ATTRIBUTES: &[c_long] = &[
+/// They make, remove or move a name: the broker does that in a project.
+const CHANGE_NAMES: &[c_long] = &[
+    libc::SYS_mkdirat,
+    libc::SYS_mknodat,
+    libc::SYS_unlinkat,
+    libc::SYS_symlinkat,
+    libc::SYS_linkat,
+    libc::SYS_renameat,
+    libc::SYS_renameat2,
+];
+
+#[cfg(target_arch = "x86_64")]
+const CHANGE_NAMES_LEGACY: &[c_long] = &[
+    libc::SYS_creat,
+    libc::SYS_mkdir,
+    libc::SYS_mknod,
+    libc::SYS_unlink,
+    libc::SYS_rmdir,
+    libc::SYS_symlink,
+    libc::SYS_link,
+    libc::SYS_rename,
+];
+#[cfg(not(target_arch = "x86_64"))]
+const CHANGE_NAMES_LEGACY: &[c_long] = &[];
+
+/// Each with the position of its flags.
+const OPEN: &[(c_long, u8)] = &[
+    (libc::SYS_openat, 2),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_open, 1),
+];
+
+/// Before Landlock ABI 3, these flags empty a file that may not be written.
+const TRUNCATE_UNOPENED: [i32; 2] = [libc::O_RDONLY | libc::O_TRUNC, libc::O_ACCMODE | libc::O_TRUNC];
+const TRUNCATE_MASK: i32 = libc::O_ACCMODE | libc::O_TRUNC;
+
+pub(super) fn is_write(call: c_long) -> bool {
+    CHANGE_NAMES.contains(&call)
+        || CHANGE_NAMES_LEGACY.contains(&call)
+        || OPEN.iter().any(|open| open.0 == call)
+}
+
+pub(super) fn truncates_unopened(call: c_long, arguments: [u64; 6]) -> bool {
+    OPEN.iter().any(|&(open, flags)| {
+        open == call && TRUNCATE_UNOPENED.contains(&(arguments[usize::from(flags)] as i32 & TRUNCATE_MASK))
+    })
+}
+
+/// Refused as unsupported, which programs expect of some file systems. `fallocate` would fill a disk
+/// faster than any bound is checked.
+pub(super) const UNSUPPORTED: &[c_long] = &[
+    libc::SYS_fallocate,
     libc::SYS_setxattr,
     libc::SYS_lsetxattr,
     libc::SYS_fsetxattr,
@@ -105,13 +155,11 @@ const CAUGHT: SeccompAction = SeccompAction::Trace(0);
 pub(super) struct Filter(BpfProgram);
 
 impl Filter {
-    pub fn new(landlock_abi: u32) -> Result<Self, BackendError> {
+    /// With `writes`, it also catches whatever may change a project.
+    pub fn new(landlock_abi: u32, writes: bool) -> Result<Self, BackendError> {
         let always = |calls: &'static [c_long]| calls.iter().map(|&call| (call, Vec::new()));
         let mut caught: BTreeMap<c_long, Vec<SeccompRule>> =
-            [CHANGE_METADATA, CHANGE_ATTRIBUTES, REFUSED, REFUSED_LEGACY]
-                .into_iter()
-                .flat_map(always)
-                .collect();
+            [CHANGE_METADATA, UNSUPPORTED, REFUSED, REFUSED_LEGACY].into_iter().flat_map(always).collect();
         for &call in ADJUST_PROCESS {
             caught.insert(call, vec![when(0, Ne, 0)?]);
         }
@@ -138,22 +186,23 @@ impl Filter {
             );
             ioctls.extend([FIOSETOWN, SIOCSPGRP]);
         }
+        let mut catch_opens = |mask: i32, value: i32| {
+            for &(call, flags) in OPEN {
+                caught.entry(call).or_default().push(when(flags, MaskedEq(mask as u64), value as u64)?);
+            }
+            Ok::<_, BackendError>(())
+        };
         if landlock_abi < 3 {
-            // A file could be emptied without being opened for writing.
-            let truncates = |argument| {
-                let with_mode = |mode: i32| {
-                    when(
-                        argument,
-                        MaskedEq((libc::O_ACCMODE | libc::O_TRUNC) as u64),
-                        (mode | libc::O_TRUNC) as u64,
-                    )
-                };
-                Ok::<_, BackendError>(vec![with_mode(libc::O_RDONLY)?, with_mode(libc::O_ACCMODE)?])
-            };
+            TRUNCATE_UNOPENED.into_iter().try_for_each(|flags| catch_opens(TRUNCATE_MASK, flags))?;
+        }
+        if writes {
+            [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT]
+                .into_iter()
+                .try_for_each(|flag| catch_opens(flag, flag))?;
+            caught.extend(always(CHANGE_NAMES).chain(always(CHANGE_NAMES_LEGACY)));
+        }
+        if writes || landlock_abi < 3 {
             caught.extend(always(&[libc::SYS_truncate, libc::SYS_openat2]));
-            caught.insert(libc::SYS_openat, truncates(2)?);
-            #[cfg(target_arch = "x86_64")]
-            caught.insert(libc::SYS_open, truncates(1)?);
         }
         let ioctls = ioctls.into_iter().map(|request| when(1, Eq, request));
         caught.insert(libc::SYS_ioctl, ioctls.collect::<Result<_, _>>()?);

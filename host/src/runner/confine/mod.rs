@@ -2,11 +2,14 @@
 //! imports the backend.
 //!
 //! Landlock decides on [`files`], signals and Unix sockets. A seccomp [`filter`] catches what
-//! Landlock has no say in, and passes those calls to the [`broker`].
+//! Landlock has no say in, and passes those calls to the [`broker`], which also makes the
+//! [`project_writes`].
 
 mod broker;
+mod caller;
 mod files;
 mod filter;
+mod project_writes;
 mod reach;
 
 use std::io;
@@ -47,22 +50,36 @@ impl Confinement {
         Ok(Self { abi: landlock_abi()?, rules: files::Rules::open(&reach), reach })
     }
 
-    /// The Landlock ruleset of a process whose temporary folder is `tmp`. A run enters one of its
-    /// own on top of the parent's, which keeps it from other runs' folders and processes.
-    pub fn ruleset(&self, tmp: &Path) -> io::Result<OwnedFd> {
-        self.rules.ruleset(tmp)
-    }
-
     /// The filter in two forms: one asks the broker, and one refuses where there can be none.
     pub fn seccomp(&self) -> Result<Value, RunnerError> {
-        let filter =
-            filter::Filter::new(self.abi).map_err(|error| RunnerError::cannot_confine(&error.to_string()))?;
-        Ok(json!({"number": libc::SYS_seccomp, "asking": filter.asking(), "refusing": filter.refusing()}))
+        let filter = |writes| {
+            filter::Filter::new(self.abi, writes)
+                .map_err(|error| RunnerError::cannot_confine(&error.to_string()))
+        };
+        // From Linux 5.19, which brought ABI 2, a signal need not interrupt a call that the broker is making.
+        let uninterrupted = if self.abi >= 2 { libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV } else { 0 };
+        Ok(json!({
+            "number": libc::SYS_seccomp,
+            "flags": libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | uninterrupted,
+            "asking": filter(self.reach.project_write.is_some())?.asking(),
+            "refusing": filter(false)?.refusing(),
+        }))
     }
 
-    /// Answers the filtered calls of the parent `pid` and all below it, until they have ended.
-    pub fn answer_calls(&self, listener: OwnedFd, pid: u32) -> io::Result<()> {
-        let broker = broker::Broker { listener, parent: pid, reach: self.reach.clone() };
-        std::thread::Builder::new().name("opkit-broker".into()).spawn(move || broker.serve()).map(drop)
+    /// Answers the filtered calls of the parent `pid` and all below it, until they have ended. Gives
+    /// the parent's ruleset, which lets it write the project itself only if no broker can.
+    pub fn watch_over(&self, pid: u32, listener: Option<OwnedFd>) -> io::Result<OwnedFd> {
+        let has_broker = listener.is_some() && caller::Caller(pid).memory().is_ok();
+        if let Some(listener) = listener {
+            let broker = broker::Broker { listener, parent: pid, reach: self.reach.clone() };
+            std::thread::Builder::new().name("opkit-broker".into()).spawn(move || broker.serve())?;
+        }
+        self.rules.ruleset(&self.reach.scratch, !has_broker)
+    }
+
+    /// The ruleset that a run enters on top of its parent's, which keeps it from other runs' folders
+    /// and processes.
+    pub fn run_ruleset(&self, tmp: &Path) -> io::Result<OwnedFd> {
+        self.rules.ruleset(tmp, true)
     }
 }

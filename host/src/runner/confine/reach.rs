@@ -34,13 +34,27 @@ impl Reach {
         self.private.iter().filter(move |private| private.starts_with(folder))
     }
 
+    /// Whether the path is in a temporary folder or in `context.files`.
+    pub(super) fn owns(&self, path: &Path) -> bool {
+        path.starts_with(&self.scratch) || self.files.as_ref().is_some_and(|files| path.starts_with(files))
+    }
+
     pub(super) fn may_change(&self, path: &Path) -> bool {
-        let in_project = |project: &PathBuf| {
-            path.starts_with(project)
+        self.owns(path) || self.may_change_in_project(path)
+    }
+
+    /// The project itself stays in its place, and so do the folders that lead to a private one.
+    pub(super) fn may_replace_in_project(&self, path: &Path) -> bool {
+        self.may_change_in_project(path)
+            && self.project_write.as_deref() != Some(path)
+            && self.private_within(path).next().is_none()
+    }
+
+    fn may_change_in_project(&self, path: &Path) -> bool {
+        self.project_write.as_ref().is_some_and(|project| {
+            path.strip_prefix(project)
+                .is_ok_and(|inner| !inner.iter().any(|name| name.eq_ignore_ascii_case(".git")))
                 && !self.private_within(project).any(|private| path.starts_with(private))
-        };
-        path.starts_with(&self.scratch)
-            || self.files.as_ref().is_some_and(|files| path.starts_with(files))
-            || self.project_write.as_ref().is_some_and(in_project)
+        })
     }
 }

@@ -26,7 +26,7 @@ impl Confinement {
         Err(unsupported())
     }
 
-    pub fn ruleset(&self, _: &Path) -> io::Result<OwnedFd> {
+    pub fn run_ruleset(&self, _: &Path) -> io::Result<OwnedFd> {
         match *self {}
     }
 
@@ -34,7 +34,7 @@ impl Confinement {
         match *self {}
     }
 
-    pub fn answer_calls(&self, _: OwnedFd, _: u32) -> io::Result<()> {
+    pub fn watch_over(&self, _: u32, _: Option<OwnedFd>) -> io::Result<OwnedFd> {
         match *self {}
     }
 }

@@ -25,6 +25,15 @@ def shout(input, context):
     print("last")
     time.sleep(600)
 
+def fill(input, context):
+    with open(context.files / "large", "wb", buffering=0) as file:
+        for _ in range(256):
+            file.write(bytes(1 << 20))
+            if input == "in place":
+                file.seek(0)
+            time.sleep(0.002)
+    return input == "in place" or time.sleep(600)
+
 def wait(input, context):
     context.ask("Go on?") if input == "for an answer" else time.sleep(600)
 "#;
@@ -69,4 +78,14 @@ async fn an_import_that_never_ends_is_stopped() {
         "import time\ntime.sleep(600)",
     );
     assert_has(&app.error("any", json!({})).await, "importing the backend took over 0.05 s");
+}
+
+#[tokio::test]
+async fn disk_space_is_bounded_but_rewriting_a_file_does_not_count() {
+    // Other tests fill and empty the same disk meanwhile, so each run is far from its bound.
+    let bounded =
+        |disk_mb| App::with_limits(RunLimits { disk_mb, ..RunLimits::default() }, &["storage.files"], GREEDY);
+    assert_eq!(bounded(200).result("fill", json!("in place")).await, true);
+    let error = bounded(8).error("fill", json!("on and on")).await;
+    assert_has(&error, "took over 8 MB of disk space. The bound is limits.disk_mb");
 }

@@ -177,3 +177,66 @@ async fn the_standard_library_works_as_usual() {
     app.write("package/data/a.txt", "text");
     assert_eq!(app.result("everything", json!({})).await, "done");
 }
+
+#[tokio::test]
+async fn a_project_is_changed_in_all_the_usual_ways() {
+    let app = App::new(&EVERY_CAPABILITY, include_str!("editing.py"));
+    app.write("project/.git/config", "canary");
+    assert_eq!(app.result("everything", json!({})).await, json!([".git", "copy"]));
+}
+
+#[tokio::test]
+async fn no_repository_is_changed_or_made() {
+    let app = App::new(&EVERY_CAPABILITY, &format!("{EVALUATE}import shutil"));
+    let configs = ["project/.git/config", "project/inner/.git/config"].map(|name| app.write(name, "canary"));
+    app.write("project/plain/a.txt", "text");
+    let in_project = |code: &str| format!("[os.chdir(context.project_path), {code}]");
+    let error = assert_denied(&app, &in_project("open('.git/config', 'a')")).await;
+    assert_has(&error, "No capability lets a backend change .git");
+    for attempt in [
+        "open('.git/hook', 'w')",
+        "open('inner/.git/config', 'r+')",
+        "open('plain/../.git/config', 'w')",
+        "open('plain/.git', 'w')",
+        "os.open('config', os.O_WRONLY, dir_fd=os.open('.git', os.O_RDONLY))",
+        "os.open('.git/config', os.O_RDONLY | os.O_TRUNC)",
+        "open(f\"/proc/self/fd/{os.open('.git/config', os.O_RDONLY)}\", 'w')",
+        "os.truncate('.git/config', 0)",
+        "os.chmod('.git/config', 0o777)",
+        "os.remove('.git/config')",
+        "os.mkdir('plain/.GIT')",
+        "os.rename('.git', 'exposed')",
+        "os.rename('plain', 'inner/.git/hooks')",
+        "os.replace('plain/a.txt', '.git/config')",
+        "os.symlink('.', 'plain/.git')",
+        "os.symlink('.git/config', 'to-file'), open('to-file', 'w')",
+        "os.symlink('.git', 'to-folder'), open('to-folder/config', 'w')",
+    ] {
+        assert_denied(&app, &in_project(attempt)).await;
+    }
+    let smuggle = "os.makedirs((made := tempfile.mkdtemp()) + '/.git'), shutil.move(made, 'brought')";
+    assert_has(&app.error("evaluate", json!(in_project(smuggle))).await, "Permission denied");
+    app.error("evaluate", json!(in_project("os.link('.git/config', 'hard')"))).await;
+    for config in configs {
+        assert_eq!(fs::read_to_string(&config).unwrap(), "canary");
+        assert_eq!(fs::read_dir(config.parent().unwrap()).unwrap().count(), 1);
+    }
+    assert!(!app.path("project/brought/.git").exists());
+    assert_eq!(app.result("evaluate", json!(in_project("open('.git/config').read()"))).await[1], "canary");
+}
+
+#[tokio::test]
+async fn writing_a_project_is_no_way_to_read_it_or_to_move_a_home() {
+    let app = App::new(&["files.project.write"], EVALUATE);
+    app.write("project/a.txt", "canary");
+    app.write("project/private/home/token", "canary");
+    for attempt in [
+        "open(context.project_path + '/a.txt', 'r+')",
+        "os.rename(context.project_path + '/a.txt', tempfile.gettempdir() + '/a.txt')",
+        "os.rename(context.project_path + '/private', context.project_path + '/public')",
+    ] {
+        assert_denied(&app, attempt).await;
+    }
+    app.result("evaluate", json!("context.write_file('private/new.txt', 'text')")).await;
+    assert_eq!(fs::read_to_string(app.path("project/private/new.txt")).unwrap(), "text");
+}

@@ -11,11 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use opkit_host::api::RawDocument;
+use opkit_host::json::{parse, raw};
 use opkit_host::model::Reply;
 use opkit_host::runner::{
     Backend, Folders, Message, Refusal, RunLimits, RunSpec, RunnerConfig, Runners, Worker, tree,
 };
-use opkit_sdk_schema::Document;
+
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -26,7 +28,7 @@ struct App {
     folder: TempDir,
     runners: Runners,
     backend: Backend,
-    document: Mutex<Document>,
+    document: Mutex<RawDocument>,
 }
 
 struct Finished {
@@ -89,9 +91,9 @@ impl App {
             instance_id: "instance".into(),
             run_id: "app_1".into(),
             operation: operation.into(),
-            input,
+            input: raw(&input),
         };
-        self.runners.start(spec).await
+        self.runners.start(spec)
     }
 
     /// Serves a run to its end. A question is answered with itself, and a prompt with its length.
@@ -99,13 +101,13 @@ impl App {
         let mut progress = Vec::new();
         loop {
             match next(&mut worker).await {
-                Message::Progress(value) => progress.push(value),
+                Message::Progress(value) => progress.push(parse(value.get()).unwrap()),
                 Message::Ask { question, reply, .. } => reply.send(Ok(question)),
                 Message::Load { reply } => reply.send(Ok(self.document.lock().clone())),
                 Message::Save { value, expected_version, reply } => {
                     let mut document = self.document.lock();
                     if document.version == expected_version {
-                        *document = Document { version: expected_version + 1, value };
+                        *document = RawDocument { version: expected_version + 1, value };
                         reply.send(Ok(document.clone()));
                     } else {
                         reply.send(Err(Refusal::Conflict));
@@ -143,7 +145,7 @@ async fn next(worker: &mut Worker) -> Message {
 
 async fn next_progress(worker: &mut Worker) -> Value {
     match next(worker).await {
-        Message::Progress(value) => value,
+        Message::Progress(value) => parse(value.get()).unwrap(),
         other => panic!("expected progress, got {other:?}\n{}", worker.log().text()),
     }
 }

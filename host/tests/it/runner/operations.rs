@@ -86,7 +86,7 @@ def evaluate(input, context):
         ("'\\ud800'", "UnicodeEncodeError"),
         ("int('\\ud800')", "ValueError: invalid literal"),
         ("'x' * 2**20", "over the limit of 1 MiB"),
-        ("nested(200)", "the result is nested too deeply"),
+        ("nested(129)", "the result nests deeper than the limit of 128"),
         ("context.progress('x' * 2**20)", "ValueError: the progress value is 1048578 bytes"),
         ("context.save('x' * 2**22, expected_version=0)", "over the limit of 4 MiB"),
         ("context.save({}, expected_version='0')", "ValueError: expected_version must be"),
@@ -139,7 +139,7 @@ def count(input, context):
 "#,
     );
     futures::future::join_all((0..8).map(|_| app.result("count", json!({})))).await;
-    assert_eq!(app.document.lock().value, json!({"count": 80}));
+    assert_eq!(app.document.lock().value.get(), r#"{"count":80}"#);
 }
 
 #[tokio::test]
@@ -220,4 +220,29 @@ async fn starting_a_backend_imports_nothing_slow() {
     for slow in ["re", "json", "typing", "collections", "enum", "threading", "asyncio", "site"] {
         assert!(!modules.as_array().unwrap().contains(&json!(slow)), "{slow} was imported");
     }
+}
+
+#[tokio::test]
+async fn frequent_progress_arrives_whole_and_in_order() {
+    let source = "def count(steps, context): return [context.progress(eval(step)) for step in steps][-1]";
+    let app = App::new(&[], source);
+    let mut steps: Vec<_> = (0..350).map(|step| step.to_string()).collect();
+    assert_eq!(json!(app.run("count", json!(steps)).await.progress), json!(Vec::from_iter(0..350)));
+    steps.push("'x' * 2**20".into());
+    assert_has(&app.error("count", json!(steps)).await, "ValueError: the progress value");
+}
+
+#[tokio::test]
+async fn a_generator_made_on_import_does_not_repeat_itself() {
+    let app = App::new(&[], "import random\ndice = random.Random()\ndef roll(*_): return dice.random()");
+    assert_ne!(app.result("roll", json!({})).await, app.result("roll", json!({})).await);
+}
+
+#[tokio::test]
+async fn a_file_that_is_left_open_loses_nothing() {
+    let source =
+        "def note(text, context):\n global log\n log = open(context.files / 'log', 'a')\n log.write(text)";
+    let app = App::new(&["storage.files"], source);
+    app.result("note", json!("kept")).await;
+    assert_eq!(std::fs::read_to_string(app.path("home/instance/files/log")).unwrap(), "kept");
 }
