@@ -95,6 +95,7 @@ def time_mcp(home: Home) -> dict[str, float]:
             "open": timed("open", id=APP),
             "read a draft": timed("read", draft="notes", paths=["web/main.ts"]),
             "check a draft": timed("check", draft="notes"),
+            "first read of the view": median_ms(lambda: request("resources/read", uri=view), 1),
             "read the view": median_ms(lambda: request("resources/read", uri=view), 3),
         }
     return {f"MCP: {name}": taken for name, taken in figures.items()}
