@@ -72,6 +72,11 @@ class Context:
         while True:
             document = self.load()
             changed = function(document["value"])
+            if self._is_by_product(changed, document):
+                raise TypeError(
+                    "update() was given a function that changes the state and returns something else, "
+                    "as pop() does: return None, or the whole new state"
+                )
             value = document["value"] if changed is None else changed
             try:
                 saved: Document = _host.call("save", value=value, expected_version=document["version"])
@@ -106,6 +111,16 @@ class Context:
 
         self._require("storage.files")
         return Path(self._files)
+
+    def _is_by_product(self, returned: object, edited: Document) -> bool:
+        """Whether saving `returned` would replace the whole state with what `pop()` or the like gave."""
+        state = edited["value"]
+        if returned is None or returned is state or not isinstance(state, dict):
+            return False
+        if isinstance(returned, dict) and (not returned or not state.keys().isdisjoint(returned)):
+            return False
+        stored = self.load()
+        return stored["version"] == edited["version"] and stored["value"] != state
 
     def _require(self, capability: str) -> None:
         if capability not in self._capabilities:

@@ -34,10 +34,12 @@ def write(root: str, relative: str, data: bytes) -> str:
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
     draft = os.path.join(folder, f".opkit-{os.urandom(6).hex()}.tmp")
-    with open(draft, "xb") as file:
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else None
+    created = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else mode)
+    with open(created, "wb") as file:
         try:
-            if os.path.exists(path):
-                os.fchmod(file.fileno(), os.stat(path).st_mode & 0o777)
+            if mode is not None:
+                _restore_mode(file.fileno(), mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -46,6 +48,14 @@ def write(root: str, relative: str, data: bytes) -> str:
             os.unlink(draft)
             raise
     return name
+
+
+def _restore_mode(descriptor: int, mode: int) -> None:
+    """Gives back what the umask took. Where a container refuses, the file is only less open."""
+    try:  # noqa: SIM105, since importing contextlib would slow each run
+        os.fchmod(descriptor, mode)
+    except PermissionError:
+        pass
 
 
 def find(root: str, glob: str) -> list[str]:
