@@ -43,9 +43,16 @@ function hotContext(record) {
  */
 const accepts = (record, id) => record.acceptances.some(({ ids }) => ids.includes(id));
 
-/** An entry also mounts the app, which must not happen twice. @param {ModuleRecord} record */
+/**
+ * An entry also mounts the app, which must not happen twice. Without React, a function that is named
+ * like a component is just a function, and nothing would draw it again.
+ * @param {ModuleRecord} record
+ */
 const mayRefresh = (record) =>
-  record.hasComponents && !entryIds.includes(record.id) && Object.keys(record.namespace).length > 0;
+  renderers.size > 0 &&
+  record.hasComponents &&
+  !entryIds.includes(record.id) &&
+  Object.keys(record.namespace).length > 0;
 
 /** For each module, those that have started and import it. */
 function findImporters() {

@@ -156,3 +156,16 @@ async fn a_backend_edit_reaches_the_next_run_and_disturbs_neither_page_nor_run()
     wait_for_margin(&page, "2px").await;
     assert_never_reloaded(&page).await;
 }
+
+#[tokio::test]
+async fn a_component_of_a_page_without_react_is_drawn_again() {
+    let sandbox = built_app(&[
+        ("main.ts", "import { Title } from './title'; document.body.append(Title());"),
+        ("title.ts", "export function Title() { return 'first'; }"),
+    ]);
+    let dev = Dev::start(&sandbox);
+    let (_browser, page) = dev.open().await;
+    page.wait_for_text("first").await.unwrap();
+    sandbox.edit("app/web/title.ts", "first", "second");
+    page.wait_for_text("second").await.unwrap();
+}
