@@ -49,6 +49,10 @@ impl Units {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.stored.is_empty()
+    }
+
     pub fn get_or_insert(&self, hash: u128, compile: impl FnOnce() -> Unit) -> Unit {
         if let Some(range) = self.index.get(&hash)
             && let Ok(unit) = serde_json::from_str(&self.stored[range.clone()])

@@ -66,6 +66,8 @@ pub(crate) struct Graph {
     pub nodes: FxHashMap<Key, Node>,
     /// The sheets and assets that packages import, in their order.
     pub package_files: Vec<Key>,
+    /// Whether nothing of the app was cached when it was loaded.
+    pub is_first_build: bool,
 }
 
 /// What a load may take over from the one before, when no file has come or gone since.
@@ -99,6 +101,7 @@ impl Loader<'_> {
             root,
             nodes: FxHashMap::default(),
             package_files: Vec::new(),
+            is_first_build: self.cache.is_some_and(Units::is_empty),
         };
         graph.nodes.reserve(self.previous.map_or(0, |previous| previous.graph.nodes.len()));
         let root = graph.root.clone();

@@ -73,12 +73,20 @@ impl Facades {
             |rest: &str| rest[..rest.bytes().take_while(u8::is_ascii_digit).count()].parse::<usize>().ok();
         let used: BTreeSet<usize> =
             chunks.iter().flat_map(|chunk| chunk.code.split(EXPORT).skip(1)).filter_map(number).collect();
+        let is_imported = |facade: &Facade| chunks.iter().any(|chunk| chunk.imports.contains(&facade.url()));
+        self.order_of(is_imported, |number| used.contains(&number))
+    }
+
+    /// What [`Self::order`] gives unless the app has code that is never used.
+    pub fn likely_order(&self) -> Order {
+        self.order_of(|_| true, |_| true)
+    }
+
+    fn order_of(&self, is_imported: impl Fn(&Facade) -> bool, is_used: impl Fn(usize) -> bool) -> Order {
         let mut scripts: BTreeMap<String, String> = BTreeMap::new();
         let mut imported = Vec::new();
-        for facade in
-            self.0.iter().filter(|facade| chunks.iter().any(|chunk| chunk.imports.contains(&facade.url())))
-        {
-            let exports = facade.exports.iter().filter(|(_, number)| used.contains(number));
+        for facade in self.0.iter().filter(|facade| is_imported(facade)) {
+            let exports = facade.exports.iter().filter(|(_, number)| is_used(**number));
             let exports: String =
                 exports.map(|(name, number)| format!("{} as {EXPORT}{number},", quote(name))).collect();
             *scripts.entry(facade.chunk.clone()).or_default() +=

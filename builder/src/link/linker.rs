@@ -9,7 +9,8 @@ use rolldown::{Bundler, BundlerOptions};
 use rolldown_common::side_effects::HookSideEffects;
 use rolldown_common::{
     CodeSplittingMode, CommentsOptions, ExperimentalOptions, ImportKind, InputItem, ModuleType, Output,
-    OutputFormat, Platform, RawMinifyOptions, RawMinifyOptionsDetailed, SourceMapType, TsConfig,
+    OutputFormat, Platform, RawCompressOptions, RawMinifyOptions, RawMinifyOptionsDetailed, SourceMapType,
+    TsConfig,
 };
 use rolldown_error::{BuildDiagnostic, DiagnosticOptions};
 use rolldown_plugin::{
@@ -86,7 +87,10 @@ pub(crate) fn link(job: &Job, modules: Arc<dyn Modules>) -> Result<Vec<Chunk>, V
     let options = options(job);
     let output = runtime.block_on(async {
         let mut bundler = Bundler::with_plugins(options, vec![Arc::new(Source(modules))])?;
-        bundler.generate().await
+        let output = bundler.generate().await;
+        // Freeing thousands of modules is nothing to wait for.
+        tokio::task::spawn_blocking(|| drop(bundler));
+        output
     });
     let output = output
         .map_err(|errors| errors.into_vec().iter().map(|error| failure(error, job)).collect::<Vec<_>>());
@@ -113,17 +117,14 @@ pub(crate) fn link(job: &Job, modules: Arc<dyn Modules>) -> Result<Vec<Chunk>, V
 
 fn options(job: &Job) -> BundlerOptions {
     let entry = |(name, id): &(String, String)| InputItem { name: Some(name.clone()), import: id.clone() };
-    let (minify, environment) = match job.mode {
-        Mode::Production => (RawMinifyOptions::Bool(true), "\"production\""),
+    let (mangle, compress, environment) = match job.mode {
+        Mode::Production => {
+            // One pass. Repeating it until nothing changes saves 1% of the size, and takes a sixth of a first build.
+            let compress = RawCompressOptions { max_iterations: Some(0), ..Default::default() };
+            (Some(Default::default()), Some(compress), "\"production\"")
+        }
         // Names stay readable in warnings and stack traces, and the browser has less to read.
-        Mode::Development => (
-            RawMinifyOptions::Object(RawMinifyOptionsDetailed {
-                mangle: None,
-                compress: None,
-                remove_whitespace: true,
-            }),
-            "\"development\"",
-        ),
+        Mode::Development => (None, None, "\"development\""),
     };
     BundlerOptions {
         input: Some(job.entries.iter().map(entry).collect()),
@@ -135,7 +136,11 @@ fn options(job: &Job) -> BundlerOptions {
         entry_filenames: Some("[name].js".to_owned().into()),
         chunk_filenames: Some("[name].js".to_owned().into()),
         code_splitting: Some(CodeSplittingMode::Bool(job.split)),
-        minify: Some(minify),
+        minify: Some(RawMinifyOptions::Object(RawMinifyOptionsDetailed {
+            mangle,
+            compress,
+            remove_whitespace: true,
+        })),
         define: Some([("process.env.NODE_ENV".to_owned(), environment.to_owned())].into_iter().collect()),
         comments: Some(CommentsOptions { legal: false, annotation: false, jsdoc: false }),
         sourcemap: job.maps.then_some(SourceMapType::Hidden),

@@ -5,15 +5,17 @@ pub(crate) mod linker;
 pub(crate) mod packages;
 
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use facades::Facades;
 use linker::{Chunk, Failure, Job, Loaded, Modules, Request, Resolved};
 use opkit_sdk_schema::Diagnostic;
-use packages::Packages;
 pub(crate) use packages::is_node_builtin;
+use packages::{Linked, Order, Packages};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Key, Node, Role};
+use crate::nesting::STACK_BYTES;
 use crate::text::quote;
 use crate::unit::Mode;
 use crate::{script, site};
@@ -54,13 +56,17 @@ pub(crate) fn link(graph: &Arc<Graph>, maps: bool) -> Result<Scripts, Vec<Diagno
 }
 
 fn link_apart(graph: &Arc<Graph>, job: &Job, facades: Facades) -> Option<Scripts> {
+    let ahead = graph.is_first_build.then(|| link_ahead(graph, facades.likely_order())).flatten();
     let app = Arc::new(App::new(graph, Some(facades)));
     let mut chunks = linker::link(job, app.clone()).ok()?;
     let order = app.facades.as_ref()?.order(&chunks);
     if order.entries.is_empty() {
         return Some(Scripts { chunks, package_files: Vec::new() });
     }
-    let linked = packages::link_cached(graph, &order).ok()?;
+    let linked = match ahead {
+        Some((likely, linking)) if likely == order => linking.join().ok()?,
+        _ => packages::link_cached(graph, &order).ok(),
+    }?;
     for import in chunks.iter_mut().flat_map(|chunk| &mut chunk.imports) {
         *import = import.trim_start_matches("./").to_owned();
     }
@@ -73,6 +79,13 @@ fn link_apart(graph: &Arc<Graph>, job: &Job, facades: Facades) -> Option<Scripts
         map: None,
     }));
     Some(Scripts { chunks, package_files: linked.files })
+}
+
+/// Both links end on one core, so with nothing cached they run side by side. After a wrong guess, nobody waits for this one.
+fn link_ahead(graph: &Arc<Graph>, likely: Order) -> Option<(Order, JoinHandle<Option<Linked>>)> {
+    let (graph, order) = (graph.clone(), Some(likely.clone()).filter(|order| !order.entries.is_empty())?);
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    Some((likely, thread.spawn(move || packages::link_cached(&graph, &order).ok()).ok()?))
 }
 
 pub(crate) fn diagnostic(graph: &Graph, failure: &Failure) -> Diagnostic {

@@ -22,7 +22,7 @@ use crate::unit::{ImportKind, Mode};
 const MISSING: &str = "\0missing:";
 
 /// Which packages to link. Together with the files that get read, this decides the result.
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub(crate) struct Order {
     /// Generated scripts by name; those in `entries` become chunks.
     pub scripts: Vec<(String, String)>,
@@ -71,7 +71,7 @@ pub(crate) fn link_cached(graph: &Graph, order: &Order) -> Result<Linked, Vec<Fa
         files,
         chunks: chunks.into_iter().map(|chunk| (chunk.name, chunk.code, chunk.imports)).collect(),
     };
-    if let Some(inputs) = Inputs::record(packages.consulted.lock().drain().collect(), started) {
+    if let Some(inputs) = Inputs::record(packages.inputs(), started) {
         save(&inputs, &linked);
     }
     Ok(linked)
@@ -99,6 +99,7 @@ pub(super) struct Packages {
     scripts: FxHashMap<String, String>,
     keys: Mutex<FxHashMap<String, Key>>,
     consulted: Mutex<FxHashSet<PathBuf>>,
+    loaded: Mutex<FxHashSet<Arc<str>>>,
 }
 
 impl Packages {
@@ -114,6 +115,7 @@ impl Packages {
             scripts: FxHashMap::default(),
             keys: Mutex::default(),
             consulted: Mutex::default(),
+            loaded: Mutex::default(),
         }
     }
 
@@ -139,6 +141,13 @@ impl Packages {
             .filter(|key| matches!(key.role, Role::Sheet | Role::Asset))
             .cloned()
             .collect()
+    }
+
+    /// What the result depends on. A module that was found and never needed, as most icons of a set are, has no say.
+    fn inputs(&self) -> Vec<PathBuf> {
+        let (keys, loaded) = (self.keys.lock(), self.loaded.lock());
+        let is_unused = |path: &str| keys.contains_key(path) && !loaded.contains(path);
+        self.consulted.lock().drain().filter(|path| !path.to_str().is_some_and(is_unused)).collect()
     }
 
     fn script(&self, key: &Key) -> Result<Loaded, String> {
@@ -227,6 +236,7 @@ impl Modules for Packages {
             return Ok(Loaded::Script("module.exports = {};".into()));
         }
         self.consulted.lock().insert(key.file().to_owned());
+        self.loaded.lock().insert(key.path.clone());
         if matches!(key.role, Role::Package(_) | Role::Script) {
             return self.script(&key);
         }

@@ -75,3 +75,13 @@ fn a_damaged_cache_is_only_a_slower_build() {
     }
     assert_eq!(app.build().digest(), digest);
 }
+
+#[test]
+fn a_first_build_leaves_out_what_only_unused_code_imports() {
+    let app =
+        App::built("import { used, spare } from 'two'; console.log(used); export const never = () => spare;");
+    app.install("two", "export const used = 'is used', spare = 'is spare';");
+    let first = app.scripts();
+    assert!(first.contains("is used") && !first.contains("is spare"), "{first}");
+    assert_eq!(app.scripts(), first);
+}
