@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use opkit_sdk_schema::Diagnostic;
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::output::Outcome;
@@ -18,19 +18,25 @@ pub enum Threads {
     PerCore,
 }
 
-pub fn block_on(threads: Threads, command: impl Future<Output = impl Into<Outcome>>) -> Outcome {
+fn runtime(threads: Threads) -> Result<Runtime, Diagnostic> {
     let mut builder = match threads {
         Threads::One => Builder::new_current_thread(),
         Threads::PerCore => Builder::new_multi_thread(),
     };
-    match builder.enable_all().thread_keep_alive(SPARE_THREADS_STAY).build() {
-        Ok(runtime) => {
-            let outcome = runtime.block_on(command).into();
-            runtime.shutdown_background();
-            outcome
-        }
-        Err(error) => Diagnostic::error("machine/threads", format!("cannot start: {error}")).into(),
-    }
+    let built = builder.enable_all().thread_keep_alive(SPARE_THREADS_STAY).build();
+    built.map_err(|error| Diagnostic::error("machine/threads", format!("cannot start: {error}")))
+}
+
+pub fn block_on(threads: Threads, command: impl Future<Output = impl Into<Outcome>>) -> Outcome {
+    wait_for(threads, command).map_or_else(Outcome::from, Into::into)
+}
+
+/// The same for one step of a command that otherwise blocks.
+pub fn wait_for<T>(threads: Threads, work: impl Future<Output = T>) -> Result<T, Diagnostic> {
+    let runtime = runtime(threads)?;
+    let done = runtime.block_on(work);
+    runtime.shutdown_background();
+    Ok(done)
 }
 
 /// Does blocking work without holding up other tasks.
@@ -51,4 +57,15 @@ pub fn interruption() -> Result<impl Future<Output = ()> + use<>, Diagnostic> {
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
     })
+}
+
+/// The same for a command that blocks: `then` is called on another thread.
+pub fn on_interrupt(then: impl FnOnce() + Send + 'static) -> Result<(), Diagnostic> {
+    let runtime = runtime(Threads::One)?;
+    let interrupted = runtime.block_on(async { interruption() })?;
+    std::thread::spawn(move || {
+        runtime.block_on(interrupted);
+        then();
+    });
+    Ok(())
 }

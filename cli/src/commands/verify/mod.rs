@@ -19,6 +19,7 @@ use serde_json::json;
 
 use self::pipeline::Pipeline;
 use crate::output::{Outcome, Terminal, style};
+use crate::tasks::on_interrupt;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -181,6 +182,7 @@ impl Common {
             options.replay += " --trust";
         }
         let cancel = options.cancel.clone();
+        // So that browsers, hosts and temporary folders are cleared away.
         on_interrupt(move || cancel.cancel())?;
         Ok(pipeline)
     }
@@ -236,18 +238,4 @@ fn write_file(file: &Path, text: &str) -> Result<(), Diagnostic> {
     let written =
         std::fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| std::fs::write(file, text));
     written.map_err(|error| Diagnostic::io(format_args!("write {}", file.display()), &error))
-}
-
-/// Calls `then` instead of dying, so that browsers, hosts and temporary folders are cleared away.
-fn on_interrupt(then: impl FnOnce() + Send + 'static) -> Result<(), Diagnostic> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Diagnostic::io("start a runtime", &error))?;
-    let entered = runtime.enter();
-    let interruption = crate::tasks::interruption()?;
-    drop(entered);
-    std::thread::spawn(move || {
-        runtime.block_on(interruption);
-        then();
-    });
-    Ok(())
 }

@@ -9,6 +9,8 @@ use opkit_sdk_schema::{Candidate, Diagnostic, Position, Severity};
 use opkit_test_harness::report::Status;
 use opkit_test_harness::{Earlier, Event, Options, RealInstance, Report, StackTracer, TracedStack};
 
+use crate::tasks::{Threads, wait_for};
+
 pub struct Pipeline {
     pub dir: PathBuf,
     pub home: Home,
@@ -182,10 +184,8 @@ impl Pipeline {
 
     fn activate(&self, candidate: &Candidate, how: RegisterOptions) -> Result<Switched, Diagnostic> {
         let verified = Verified::from_record(&self.home, candidate.clone())?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Diagnostic::io("start a runtime", &error))?;
-        Ok(runtime
-            .block_on(async { Client::connect(self.home.clone()).await?.register(&verified, how).await })?)
+        let register = async { Client::connect(self.home.clone()).await?.register(&verified, how).await };
+        Ok(wait_for(Threads::One, register)??)
     }
 }
 
