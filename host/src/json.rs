@@ -11,6 +11,9 @@ use serde_json::value::RawValue;
 
 use crate::{Error, Result};
 
+/// serde_json reads an object whose first key starts so as a number or as raw text.
+const RESERVED_KEY: &str = "$serde_json::private::";
+
 /// Checks `raw` against the limits in one pass, without building a tree, and gives its compact text.
 ///
 /// Half a surrogate pair, which a page gets by cutting an emoji, becomes U+FFFD: it has no UTF-8.
@@ -27,6 +30,14 @@ pub fn admit_nested(raw: &RawValue, what: &str, limit: usize, deepest: usize) ->
         let mut width = 1;
         let mut replacement = None;
         match (in_string, byte) {
+            (false, b'"')
+                if text[at + 1..].starts_with(RESERVED_KEY) && text[..at].trim_end().ends_with('{') =>
+            {
+                return Err(Error::new(
+                    "invalid-json",
+                    format!("{what} has a key that starts `{RESERVED_KEY}`, which is reserved"),
+                ));
+            }
             (_, b'"') => in_string = !in_string,
             (true, b'\\') => match code_unit(text, at) {
                 Some(0xD800..0xDC00) if matches!(code_unit(text, at + 6), Some(0xDC00..0xE000)) => width = 12,
@@ -142,6 +153,15 @@ mod tests {
         let text = r#"["\ud83d\ude00", "a\ud83d", "\ude00\ud83d\ud83d\ude00", "\\ud83d"]"#;
         let value = parse(&admitted(text).unwrap()).unwrap();
         assert_eq!(value, serde_json::json!(["😀", "a\u{FFFD}", "\u{FFFD}\u{FFFD}😀", "\\ud83d"]));
+    }
+
+    #[test]
+    fn an_object_that_would_be_misread_is_refused() {
+        assert_eq!(
+            admitted(r#"[{ "$serde_json::private::Number": "1" }]"#).unwrap_err().code,
+            "invalid-json"
+        );
+        assert!(admitted(r#"{"text": "$serde_json::private::Number"}"#).is_ok());
     }
 
     fn values() -> impl Strategy<Value = Value> {
