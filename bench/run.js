@@ -27,7 +27,7 @@ const compared = tools(resolve(options.opkit), packages);
 
 /** Each measure's label, its unit, and the least that Vite's figure divided by opkit's should be. */
 const MEASURES = /** @type {const} */ ({
-  firstBuild: ["First build, empty caches", "ms", undefined],
+  firstBuild: ["First build, empty caches", "ms", 2],
   build: ["Build after an edit", "ms", 2],
   size: ["JavaScript", "kB", 1 / 1.05],
   firstStart: ["Dev start to drawn, empty caches", "ms", undefined],
