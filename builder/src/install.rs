@@ -109,7 +109,7 @@ fn is_modern_yarn(mut yarn: Command, folder: &Path) -> Result<bool, Diagnostic> 
     }
     let message = format!("yarn.lock was written by {other}, which the `yarn` on this machine is not");
     Err(Diagnostic::error("machine/no-package-manager", message)
-        .hint("Run `yarn install` yourself, then run this again."))
+        .hint("Install the packages with that Yarn, then run this again."))
 }
 
 /// Installs if one of `missing` is declared and absent, and returns whether it did.

@@ -54,7 +54,9 @@ fn emit(
     points: Option<&mut Vec<(BytePos, LineCol)>>,
 ) -> String {
     let mut bytes = Vec::new();
-    let writer = JsWriter::new(map.clone(), "\n", &mut bytes, points);
+    let mut writer = JsWriter::new(map.clone(), "\n", &mut bytes, points);
+    // People read the source through its map, and indenting grows with the square of the depth.
+    writer.set_indent_str("");
     let cfg = config.with_target(EsVersion::latest());
     let mut emitter = Emitter { cfg, cm: map.clone(), comments, wr: writer };
     emitter.emit_program(program).expect("writing to memory cannot fail");
