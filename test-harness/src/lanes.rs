@@ -9,7 +9,7 @@ use opkit_sdk_schema::{Diagnostic, Severity, has_errors};
 
 use crate::browser::Browser;
 use crate::finding::{Finding, Stop, Verdict};
-use crate::report::{CaseResult, Explained, Status, explain};
+use crate::report::{CaseResult, Explained, Place, Status, explain};
 use crate::stage::{App, Session};
 use crate::suites::Case;
 use crate::{Event, Options};
@@ -17,7 +17,7 @@ use crate::{Event, Options};
 const MOST_LANES: usize = 8;
 
 pub(crate) struct Lanes<'l> {
-    app: Rc<App>,
+    pub app: Rc<App>,
     browser: Rc<Browser>,
     options: &'l Options,
     on_event: RefCell<&'l mut dyn FnMut(Event)>,
@@ -48,7 +48,7 @@ impl<'l> Lanes<'l> {
         }
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         if self.options.headed { 1 } else { self.options.jobs.unwrap_or(cores.clamp(2, MOST_LANES)) }
     }
@@ -158,11 +158,11 @@ impl<'l> Lanes<'l> {
                 finding.severity = Severity::Error;
             }
             let step = case.step.or(session.evidence.step);
-            let Explained { diagnostic, cause } =
+            let Explained { diagnostic, place } =
                 explain(&finding, case.plot.as_deref(), step, &trace, &self.replay(case));
             trace.diff.append(&mut finding.diff);
             result.diagnostics.push(diagnostic);
-            result.causes.push(cause);
+            result.places.push(place);
         }
         if has_errors(&result.diagnostics) {
             (result.status, result.reason) = (Status::Failed, None);
@@ -178,13 +178,13 @@ impl<'l> Lanes<'l> {
         if self.browser.is_closed() {
             diagnostic = crate::browser::Error::Closed.diagnostic(self.options.headed);
         }
-        let cause = diagnostic.message.clone();
+        let place = Place::Other(diagnostic.message.clone());
         if !diagnostic.blames_machine() {
             let hint = diagnostic.hint.get_or_insert_default();
             *hint += &format!("\nReplay: {}", self.replay(case));
         }
         CaseResult {
-            causes: vec![cause],
+            places: vec![place],
             diagnostics: vec![diagnostic],
             ..CaseResult::new(case.id.clone(), Status::Error)
         }

@@ -143,9 +143,19 @@ pub(crate) fn describe(step: &Step) -> String {
 
 fn name(target: &Target) -> String {
     match target {
-        Target::Name(name) | Target::Query { name: Some(name), within: None, .. } => quote(name),
-        Target::Query { role: Some(role), name: None, within: None, .. } => format!("the {role}"),
-        other => json!(other).to_string(),
+        Target::Name(name) => quote(name),
+        Target::Css { css } => format!("`{css}`"),
+        Target::Query { role, name: wanted, within, nth } => {
+            let role = || format!("the {}", role.as_deref().unwrap_or("element"));
+            let place = within.as_ref().map(|within| format!(" within {}", name(within)));
+            let number = nth.filter(|nth| *nth > 0).map(|nth| format!(" number {}", nth + 1));
+            [
+                wanted.as_deref().map_or_else(role, quote),
+                number.unwrap_or_default(),
+                place.unwrap_or_default(),
+            ]
+            .concat()
+        }
     }
 }
 

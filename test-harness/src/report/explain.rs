@@ -1,21 +1,20 @@
-//! Turns findings into diagnostics that say what was done, expected and seen, once for each cause.
+//! Turns a finding into a diagnostic that says what was done, expected and seen.
 
 use std::fmt::Write;
 
 use opkit_sdk_schema::Diagnostic;
-use opkit_sdk_schema::words::{count, shorten};
+use opkit_sdk_schema::words::shorten;
 
-use super::{CaseResult, Status, Trace};
+use super::{Place, Trace};
 use crate::finding::Finding;
 use crate::plot::{Plot, describe};
 
 const MOST_DIFF_LINES: usize = 8;
 const MOST_DEEDS: usize = 14;
-const MOST_CASES_NAMED: usize = 3;
 
 pub(crate) struct Explained {
     pub diagnostic: Diagnostic,
-    pub cause: String,
+    pub place: Place,
 }
 
 /// `replay` is the command that plays the case again.
@@ -33,6 +32,11 @@ pub(crate) fn explain(
         }
     };
     let done: Vec<_> = trace.done().collect();
+    let times = |same: &[&str]| match same {
+        [once] => (*once).to_owned(),
+        _ => format!("{} ({} times)", same[0], same.len()),
+    };
+    let done: Vec<_> = done.chunk_by(|one, next| one == next).map(times).collect();
     let earlier = done.len().saturating_sub(MOST_DEEDS);
     detail(
         "done:",
@@ -62,39 +66,13 @@ pub(crate) fn explain(
             None => diagnostic.in_file(file),
         };
     }
-    let of_step = || plot.zip(step).and_then(|(plot, step)| plot.step(step)).map(describe);
-    let cause = finding.cause.clone().or_else(of_step).unwrap_or_else(|| finding.message.clone());
-    Explained { diagnostic, cause: format!("{} {cause}", finding.code) }
-}
-
-/// One diagnostic for each cause: that of its first case, naming the others.
-pub(crate) fn group(cases: &[CaseResult]) -> Vec<Diagnostic> {
-    let mut groups: Vec<(&String, Diagnostic, Vec<&str>)> = Vec::new();
-    for case in cases.iter().filter(|case| case.status != Status::Allowed) {
-        for (cause, diagnostic) in case.causes.iter().zip(&case.diagnostics) {
-            match groups.iter_mut().find(|(known, ..)| *known == cause) {
-                Some((_, first, others)) => {
-                    if diagnostic.is_error() && !first.is_error() {
-                        *first = diagnostic.clone();
-                    }
-                    others.push(&case.id);
-                }
-                None => groups.push((cause, diagnostic.clone(), Vec::new())),
-            }
-        }
-    }
-    let mut grouped: Vec<_> = groups.into_iter().map(|(_, first, others)| naming(first, &others)).collect();
-    // Errors come last, where a terminal leaves them in view.
-    grouped.sort_by_key(Diagnostic::is_error);
-    grouped
-}
-
-fn naming(mut diagnostic: Diagnostic, others: &[&str]) -> Diagnostic {
-    if !others.is_empty() && diagnostic.is_error() && !diagnostic.blames_machine() {
-        let named = others[..others.len().min(MOST_CASES_NAMED)].join(", ");
-        let more = if others.len() > MOST_CASES_NAMED { ", …" } else { "" };
-        let hint = diagnostic.hint.get_or_insert_default();
-        write!(hint, "\nAlso fails {}: {named}{more}", count(others.len(), "other case")).ok();
-    }
-    diagnostic
+    // A scenario's own step fails for a reason of its own.
+    let is_own = matches!(finding.code, "verify/target" | "verify/run-failed");
+    let place = match (&finding.cause, plot.zip(step).and_then(|(plot, step)| plot.step(step))) {
+        (Some(cause), _) => Place::Other(cause.clone()),
+        (None, Some(step)) if is_own || step.is_expectation() => Place::Other(describe(step)),
+        (None, Some(step)) => Place::Action(describe(step)),
+        (None, None) => Place::Other(finding.message.clone()),
+    };
+    Explained { diagnostic, place }
 }

@@ -1,5 +1,6 @@
 //! What a verification found. The terminal, JSON, JUnit and HTML are views of this.
 
+mod causes;
 mod coverage;
 mod explain;
 mod folder;
@@ -13,8 +14,9 @@ use std::time::Duration;
 use opkit_sdk_schema::{Diagnostic, has_errors};
 use serde::Serialize;
 
+pub(crate) use causes::{Place, group};
 pub use coverage::{Coverage, UnreachedControl};
-pub(crate) use explain::{Explained, explain, group};
+pub(crate) use explain::{Explained, explain};
 pub use found::FoundScenario;
 pub use trace::{EventKind, RunLog, Screenshot, Trace, TraceEvent};
 
@@ -69,15 +71,15 @@ pub struct CaseResult {
     /// Kept for a case with diagnostics.
     #[serde(skip)]
     pub trace: Option<Trace>,
-    /// For each diagnostic, what it has in common with others of the same cause.
+    /// One for each diagnostic.
     #[serde(skip)]
-    pub(crate) causes: Vec<String>,
+    pub(crate) places: Vec<Place>,
 }
 
 impl CaseResult {
     pub(crate) fn new(id: String, status: Status) -> Self {
         let suite = id.split('/').next().unwrap_or_default().to_owned();
-        let (diagnostics, causes) = Default::default();
+        let (diagnostics, places) = Default::default();
         Self {
             id,
             suite,
@@ -87,7 +89,7 @@ impl CaseResult {
             scenario: None,
             reason: None,
             trace: None,
-            causes,
+            places,
         }
     }
 

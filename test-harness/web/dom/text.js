@@ -80,7 +80,8 @@ export function blocks(root, skipFaded = false) {
     if (skipFaded && style.opacity === "0" && !element.getAnimations().length) return;
     const shown = style.visibility === "visible";
     const value = fieldValue(element);
-    const breaks = value !== null || element.localName === "br" || !/^(inline|contents)/.test(style.display);
+    const breaks =
+      value !== null || element.matches("br, button") || !/^(inline|contents)/.test(style.display);
     if (breaks) flush();
     if (value !== null) {
       if (shown && value.trim()) found.push({ text: squeeze(value), element, field: true });

@@ -5,6 +5,7 @@ use opkit_sdk_schema::Diagnostic;
 use super::evidence::evidence;
 use super::markup::{Html, each, prose, tag, tag_with};
 use super::{Tone, anchor};
+use crate::report::causes::{Occurrence, by_cause};
 use crate::report::{Report, Status};
 
 /// Further cases of one cause come without pictures, which would make the page large and say the same.
@@ -14,7 +15,6 @@ const MOST_PICTURED: usize = 6;
 const SHOWN_AS_EVIDENCE: [&str; 3] = ["done", "stored", "page"];
 
 struct Cause<'r> {
-    key: Option<&'r String>,
     diagnostic: &'r Diagnostic,
     /// Each case's index, and whether its evidence goes here rather than under its other finding.
     cases: Vec<(usize, bool)>,
@@ -28,23 +28,15 @@ impl Cause<'_> {
 }
 
 pub(super) fn findings(report: &Report) -> Html {
-    let mut causes: Vec<Cause> = Vec::new();
-    for (index, case) in report.cases.iter().enumerate() {
-        for (nth, (key, diagnostic)) in case.causes.iter().zip(&case.diagnostics).enumerate() {
-            match causes.iter_mut().find(|cause| cause.key == Some(key)) {
-                Some(cause) if diagnostic.is_error() && !cause.diagnostic.is_error() => {
-                    cause.diagnostic = diagnostic;
-                    cause.cases.insert(0, (index, nth == 0));
-                }
-                Some(cause) => cause.cases.push((index, nth == 0)),
-                None => causes.push(Cause { key: Some(key), diagnostic, cases: vec![(index, nth == 0)] }),
-            }
-        }
-    }
+    let groups = by_cause(&report.cases).into_iter().map(|group| Cause {
+        diagnostic: group[0].diagnostic,
+        cases: group.iter().map(|Occurrence { index: (case, nth), .. }| (*case, *nth == 0)).collect(),
+    });
+    let mut causes: Vec<_> = groups.collect();
     let of_cases = || report.cases.iter().flat_map(|case| &case.diagnostics);
     let others =
         report.diagnostics.iter().filter(|other| of_cases().all(|known| known.message != other.message));
-    causes.extend(others.map(|diagnostic| Cause { key: None, diagnostic, cases: Vec::new() }));
+    causes.extend(others.map(|diagnostic| Cause { diagnostic, cases: Vec::new() }));
     causes.sort_by_key(|cause| !cause.fails(report));
     each(&causes, |cause| card(report, cause))
 }
