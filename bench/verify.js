@@ -3,7 +3,7 @@
 //   node bench/verify.js [--opkit PATH] [--rounds N]
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -11,7 +11,8 @@ import { parseArgs } from "node:util";
 import { chromium } from "playwright-core";
 import { findBrowser, median } from "./common.js";
 
-const TEMPLATES = ["notes", "calculator", "paper-reader", "file-analysis"];
+const TEMPLATES = ["notes", "calculator", "paper-reader", "file-analysis", "react", "task-surface"];
+const PACKAGES = fileURLToPath(new URL("../node_modules", import.meta.url));
 const EMPTY_TESTS = 20;
 const { values: options } = parseArgs({
   options: {
@@ -60,6 +61,7 @@ try {
   );
   for (const template of TEMPLATES) {
     opkit("new", template, "--template", template);
+    if (template === "react") symlinkSync(PACKAGES, join(folder, template, "node_modules"));
     const rounds = [];
     while (rounds.length < Number(options.rounds))
       rounds.push({ ...verify(template), peer: await emptyTest() });

@@ -8,7 +8,7 @@ use opkit_sdk_schema::Step;
 
 use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::plot::{Expectation, Move, Pace, Plot};
-use crate::stage::{Boundary, Control, Effects, Exchange, Script, Session, Snapshot};
+use crate::stage::{Boundary, Control, Effects, Exchange, Script, Session, Snapshot, Variant};
 use crate::world::{Mask, Shape, World, texts, without_times};
 
 /// Shorter texts turn up by chance.
@@ -43,7 +43,7 @@ impl Played {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Clean {
     pub plot: Plot,
     /// One for each of the plot's moves.
@@ -54,6 +54,8 @@ pub(crate) struct Clean {
     pub lines: BTreeSet<String>,
     /// Texts that are the user's data: typed, given by the model, or there from the start.
     pub data: Vec<String>,
+    /// Whether what its steps store may be up to chance.
+    pub rolls_dice: bool,
 }
 
 impl Clean {
@@ -62,21 +64,22 @@ impl Clean {
         let (plot, played) = find_pace(session, plot).await?;
         let exchanges: Rc<[_]> = played.iter().flat_map(|played| played.effects.exchanges.clone()).collect();
         session.begin(&plot.scenario, Script::new(&plot.scenario, exchanges.clone())).await?;
-        session.take.is_shifted = true;
+        session.take.variant.number = 1;
         session.reopen().await?;
         let mut second = Vec::new();
         // What one more open breaks is for the `reopen` suite to find, and to explain.
         if failure_of(observe(session, &plot, &mut second, false).await)?.is_some() {
             second.clear();
             session.begin(&plot.scenario, Script::new(&plot.scenario, exchanges.clone())).await?;
-            session.take.is_shifted = true;
+            session.take.variant.number = 1;
             observe(session, &plot, &mut second, false).await?;
         }
 
         let ticking: Vec<_> =
             played.iter().filter(|played| played.effects.is_restless).filter_map(last_two_saves).collect();
         let twins = played.iter().zip(&second).map(|(first, second)| (&*first.world, &*second.world));
-        let mask = Mask::learn(twins.chain(ticking.iter().map(|(earlier, later)| (earlier, later))));
+        let mask =
+            Mask::default().widened(twins.chain(ticking.iter().map(|(earlier, later)| (earlier, later))));
         let lines = played.iter().chain(&second).flat_map(|played| played.effects.lines.clone()).collect();
         let typed = plot.moves.iter().filter_map(Move::typed).map(Into::into);
         let replies = exchanges.iter().flat_map(|exchange| texts(&exchange.parsed()));
@@ -84,7 +87,20 @@ impl Clean {
         let data =
             typed.chain(replies).chain(start).filter(|text| text.trim().chars().count() >= SHORTEST_MARKER);
         let data = data.collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Self { plot, played, mask, exchanges, lines, data })
+        let rolls_dice =
+            session.app.backend_rolls_dice || played[1..].iter().any(|played| played.effects.rolls > 0);
+        Ok(Self { plot, played, mask, exchanges, lines, data, rolls_dice })
+    }
+
+    /// Plays the plot once more with other dice and pauses, and learns what else may differ.
+    pub async fn learn_from_another(&mut self, session: &mut Session, variant: Variant) -> Verdict {
+        session.begin(&self.plot.scenario, self.script()).await?;
+        session.take.variant = variant;
+        let mut other = Vec::new();
+        let verdict = observe(session, &self.plot, &mut other, false).await;
+        let twins = self.played.iter().zip(&other).map(|(first, other)| (&*first.world, &*other.world));
+        self.mask = self.mask.clone().widened(twins);
+        verdict
     }
 
     pub fn moves(&self) -> &[Move] {

@@ -5,6 +5,7 @@
 #![allow(rustdoc::private_intra_doc_links)]
 
 pub mod browser;
+mod chance;
 mod clean;
 mod discover;
 mod finding;

@@ -6,7 +6,7 @@ use opkit_sdk_schema::{Candidate, Diagnostic, Scenario, ScenarioFile};
 
 use crate::Options;
 use crate::browser::{Browser, ColorScheme};
-use crate::finding::{Finding, failure_of, scratch_failure};
+use crate::finding::{Finding, failure_of};
 use crate::lanes::Lanes;
 use crate::plot::Plot;
 use crate::report::{CaseResult, Trace, group};
@@ -52,10 +52,7 @@ pub fn screenshot(candidate: &Candidate, options: &Options, pose: Pose) -> Resul
         let Trace { mut screenshots, page, .. } = trace.take();
         Ok(Picture { png: screenshots.pop().map(|shot| shot.png), text: page, diagnostics: group(&results) })
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let taken =
-        runtime.map_err(|error| scratch_failure(&error))?.block_on(options.cancel.run_until_cancelled(taken));
-    taken.unwrap_or_else(|| Err(Diagnostic::error("verify/interrupted", "the screenshot was interrupted")))
+    crate::verify::block_on(options, taken)
 }
 
 async fn strike(session: &mut Session, pose: &Pose) -> crate::finding::Verdict {

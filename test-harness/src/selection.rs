@@ -96,7 +96,7 @@ impl Selection {
     pub(crate) fn may_need(&self, scenario: &str) -> bool {
         let concerns = |pattern: &str| match pattern.split('/').collect::<Vec<_>>()[..] {
             [suites::OPEN, ..] => false,
-            ["operations" | "two-views" | suites::UPGRADE, ..] | [_] | [] => true,
+            ["operations" | "two-views" | "stale-reply" | suites::UPGRADE, ..] | [_] | [] => true,
             [suite, named, ..] => named == scenario || [suite, named].concat().contains(['*', '?', '[', '{']),
         };
         self.suites != [suites::OPEN] && (self.cases.is_empty() || self.cases.patterns().any(concerns))

@@ -9,6 +9,7 @@ use opkit_sdk_schema::{Candidate, Diagnostic, MANIFEST_FILE};
 
 use crate::Options;
 use crate::browser::Browser;
+use crate::chance;
 use crate::clean::Clean;
 use crate::discover::{self, Found, discover};
 use crate::finding::{Finding, Stop, Verdict, scratch_failure};
@@ -29,19 +30,21 @@ pub struct Event<'e> {
 /// Plays the selected cases. It blocks, so an async caller needs a thread for it.
 pub fn verify(candidate: &Candidate, options: &Options, mut on_event: impl FnMut(Event)) -> Report {
     let began = Instant::now();
-    let played = async {
-        tokio::select! {
-            played = play(candidate, options, &mut on_event) => played,
-            () = options.cancel.cancelled() => Err(Diagnostic::error("verify/interrupted", "verification was interrupted")),
-        }
-    };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let report =
-        runtime.map_err(|error| scratch_failure(&error)).and_then(|runtime| runtime.block_on(played));
-    let report =
-        report.unwrap_or_else(|diagnostic| Report { diagnostics: vec![diagnostic], ..Report::default() });
+    let report = block_on(options, play(candidate, options, &mut on_event))
+        .unwrap_or_else(|diagnostic| Report { diagnostics: vec![diagnostic], ..Report::default() });
     let title = format!("{} {}", candidate.manifest().title, candidate.manifest().version);
     Report { title, digest: candidate.digest().to_owned(), duration: began.elapsed(), ..report }
+}
+
+/// Does the work on this thread. Cancelling drops it, which ends its processes and removes its folders.
+pub(crate) fn block_on<T>(
+    options: &Options,
+    work: impl Future<Output = Result<T, Diagnostic>>,
+) -> Result<T, Diagnostic> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let done =
+        runtime.map_err(|error| scratch_failure(&error))?.block_on(options.cancel.run_until_cancelled(work));
+    done.unwrap_or_else(|| Err(Diagnostic::error("verify/interrupted", "verification was interrupted")))
 }
 
 async fn play(
@@ -75,21 +78,20 @@ async fn play(
     if !report.cases.iter().any(|case| case.suite == OPEN && case.has_failed() && cleans.is_empty())
         && !lanes.has_hung()
     {
-        let material = Material { app: &app, options, cleans: &cleans };
-        let is_whole = report.cases.iter().all(|case| !case.has_failed());
-        let mut derived = Vec::new();
-        for suite in suites::ALL.iter().filter(|suite| suite.name != OPEN) {
-            let cases = (suite.cases)(&material);
-            let is_needless = cases.is_empty() && report.cases.iter().all(|case| case.suite != suite.name);
-            if is_needless && is_whole && selection.cases.is_empty() {
-                report.cases.push(CaseResult::skipped(format!("{}/all", suite.name), suite.needless));
-            }
-            derived.extend(cases);
+        let derive = |cleans: &[Rc<Clean>]| {
+            let material = Material { app: &app, options, cleans };
+            let suites = suites::ALL.iter().filter(|suite| suite.name != OPEN);
+            discover::adapt(suites.flat_map(|suite| (suite.cases)(&material)).collect(), cleans)
+        };
+        let mut derived = derive(&cleans);
+        if selection.cases.is_empty() && !report.cases.iter().any(CaseResult::has_failed) {
+            report.cases.extend(needless_suites(&report.cases, &derived));
         }
-        let mut derived = discover::adapt(derived, &cleans);
         known.extend(derived.iter().map(|case| case.id.clone()));
         derived.retain(|case| selection.has(&case.id));
-        report.cases.extend(lanes.play(&derived).await);
+        let mut results = lanes.play(&derived).await;
+        chance::rule_out(&lanes, &cleans, derive, &mut results).await;
+        report.cases.extend(results);
     }
 
     known.extend(report.cases.iter().map(|case| case.id.clone()));
@@ -107,6 +109,17 @@ async fn play(
     report.coverage = Coverage::of(app.manifest(), &cleans);
     report.diagnostics.extend(lanes.close().await);
     Ok(report)
+}
+
+/// A skipped case for each suite that has no other.
+fn needless_suites(played: &[CaseResult], derived: &[Case]) -> Vec<CaseResult> {
+    let has_cases = |name: &str| {
+        name == OPEN
+            || played.iter().any(|case| case.suite == name)
+            || derived.iter().any(|case| case.suite() == name)
+    };
+    let needless = suites::ALL.iter().filter(|suite| !has_cases(suite.name));
+    needless.map(|suite| CaseResult::skipped(format!("{}/all", suite.name), suite.needless)).collect()
 }
 
 /// The scenarios of the session's app.

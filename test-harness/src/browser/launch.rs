@@ -28,7 +28,7 @@ const FULL_BROWSERS: [&str; 7] = [
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 ];
 
-const FLAGS: [&str; 26] = [
+const FLAGS: [&str; 27] = [
     "--remote-debugging-pipe",
     "--no-first-run",
     "--no-default-browser-check",
@@ -59,6 +59,8 @@ const FLAGS: [&str; 26] = [
     "--disable-features=IsolateSandboxedIframes,BackForwardCache,RenderDocument,PaintHolding,Translate,\
      ProactivelySwapBrowsingInstance,SpareRendererForSitePerProcess,MediaRouter,OptimizationHints",
     "--enable-features=NetworkServiceInProcess2",
+    // The cases keep every core busy, and a page lives too briefly to gain from being compiled on the side.
+    "--js-flags=--single-threaded",
 ];
 
 /// The browser named by `OPKIT_BROWSER`, or else the quickest one on the `PATH`.

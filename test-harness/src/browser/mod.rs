@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use opkit_sdk_schema::{Diagnostic, Target};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use connection::Connection;
 pub use events::{ConsoleEntry, ConsoleKind, Frame};
@@ -81,6 +81,8 @@ pub fn css(selector: &str) -> Target {
 /// A browser with a profile of its own. Dropping it ends its processes and removes its files.
 pub struct Browser {
     connection: Connection,
+    /// A private one, since it keeps its caches in memory and the profile's are files.
+    context: Value,
     process: Process,
 }
 
@@ -94,14 +96,19 @@ impl Browser {
         let program = find(headed)?;
         let failed = |reason: String| Error::Launch(format!("{} did not start: {reason}", program.display()));
         let (process, connection) = Process::start(&program, headed).map_err(|e| failed(e.to_string()))?;
-        let browser = Self { connection, process };
-        let downloads = json!({ "behavior": "allow", "downloadPath": browser.downloads() });
-        let greeting = browser.connection.send("", "Browser.setDownloadBehavior", downloads);
-        match tokio::time::timeout(PATIENCE, greeting).await {
-            Ok(Ok(_)) => Ok(browser),
+        let mut browser = Self { connection, context: Value::Null, process };
+        match tokio::time::timeout(PATIENCE, browser.make_context()).await {
+            Ok(Ok(())) => Ok(browser),
             Ok(Err(error)) => Err(failed(format!("{error}\n{}", browser.process.last_words()).trim().into())),
             Err(_) => Err(failed("it does not answer".into())),
         }
+    }
+
+    async fn make_context(&mut self) -> Result<()> {
+        let mut made = self.connection.send("", "Target.createBrowserContext", json!({})).await?;
+        self.context = made["browserContextId"].take();
+        let downloads = json!({ "behavior": "allow", "downloadPath": self.downloads(), "browserContextId": self.context });
+        self.connection.send("", "Browser.setDownloadBehavior", downloads).await.map(drop)
     }
 
     /// The folder in which downloads land.
@@ -111,7 +118,7 @@ impl Browser {
 
     /// A new, blank tab of 1280 by 800 pixels.
     pub async fn new_page(&self) -> Result<Page> {
-        Page::create(self.connection.clone()).await
+        Page::create(self.connection.clone(), &self.context).await
     }
 
     /// A new tab that has loaded the URL.

@@ -29,8 +29,8 @@ pub struct Page {
 }
 
 impl Page {
-    pub(super) async fn create(connection: Connection) -> Result<Self> {
-        let blank = json!({ "url": "about:blank", "newWindow": true });
+    pub(super) async fn create(connection: Connection, context: &Value) -> Result<Self> {
+        let blank = json!({ "url": "about:blank", "newWindow": true, "browserContextId": context });
         let target = string(&connection.send("", "Target.createTarget", blank).await?["targetId"]);
         let attach = json!({ "targetId": target, "flatten": true });
         let session = string(&connection.send("", "Target.attachToTarget", attach).await?["sessionId"]);

@@ -65,6 +65,8 @@ pub(super) struct Beat {
     /// Those of its last step.
     pub effects: Effects,
     pub changes: bool,
+    /// Whether a field that it filled on the way saved itself.
+    pub has_live_field: bool,
     pub download: Option<(String, String)>,
     /// Whether it broke a rule that holds in every case.
     pub breaks: bool,
@@ -213,8 +215,13 @@ impl Beat {
         checks.extend([FILE_MARKER].iter().chain(files).find(|text| is_news(text)).map(|text| expect(text)));
 
         let is_deleted = |marker: &&String| {
-            let is_gone = before.displays(marker) && !after.page.shows(marker) && before.stores(marker);
-            is_gone && (self.destroys() || self.enters() || !after.stores(marker))
+            // A text that is being edited has moved from its row into a field.
+            let was_shown =
+                self.stretch().iter().any(|part| part.before().displays(marker)) && before.page.shows(marker);
+            let is_gone = was_shown && !after.page.shows(marker) && before.stores(marker);
+            let is_in_its_row = self.offer().is_some_and(|offer| offer.title.as_ref() == Some(*marker));
+            let is_edited = !self.markers.is_empty() && (before.page.has_in_field(marker) || is_in_its_row);
+            is_gone && (self.destroys() || is_edited || !after.stores(marker))
         };
         if let Some(deleted) = markers.iter().find(is_deleted) {
             checks.push(Step::Expect { expect: deleted.clone(), within: None, count: Some(0) });
@@ -242,8 +249,9 @@ impl Beat {
             words.len() < 24 && (words.starts_with("Saved") || words.ends_with(" saved"))
         };
         let line = self.effects.lines.iter().filter(|line| !mentions(line, "no")).find(is_receipt)?;
-        let word = if line.starts_with("Saved") { "Saved" } else { "saved" };
-        (is_stored && !self.before().page.shows(word)).then(|| expect(word))
+        // Without the time or count in it, which may differ.
+        let words = line.split(char::is_numeric).find(|part| mentions(part, "saved"))?.trim();
+        (is_stored && !self.before().page.shows(words)).then(|| expect(words))
     }
 
     fn control_check(&self) -> Option<Step> {

@@ -115,7 +115,11 @@ impl<'s> Explorer<'s> {
             }
         }
         // Fields that only happen to be near the button are left out.
-        if !gesture.fields.is_empty() && !beat.breaks && !beat.consumes() && works(&beat) {
+        if !gesture.fields.is_empty()
+            && !beat.breaks
+            && (beat.has_live_field || !beat.consumes())
+            && works(&beat)
+        {
             let bare = self.make_in(place, &gesture.bare(), Style::Fitting).await?;
             let is_same = |bare: &Beat| {
                 let [with, without] = [&beat, bare].map(|either| without_times(either.scene.world.value()));
@@ -231,11 +235,13 @@ impl<'s> Explorer<'s> {
 
     /// Says whether the plan's last step could be done.
     async fn act(&mut self, beat: &mut Beat, plan: &Plan) -> Verdict<bool> {
+        self.session.take_effects();
         for step in &plan.inputs {
             if !self.step(beat, step).await? {
                 beat.steps.pop();
             }
         }
+        beat.has_live_field = !self.session.take_effects().saves.is_empty();
         for (index, step) in plan.triggers.iter().enumerate() {
             if index > 1 {
                 // The key before this one did nothing.

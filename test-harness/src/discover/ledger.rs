@@ -66,7 +66,7 @@ impl Ledger {
         attempts.is_done = beat.has_effect() || beat.lands();
         attempts.navigates |=
             beat.reveals() || gesture.offer.is_in_record || gesture.offer.control.role == "tab";
-        if beat.consumes() {
+        if beat.consumes() && !beat.has_live_field {
             self.sent.extend(gesture.fields.iter().map(Offer::identity));
         }
     }

@@ -141,7 +141,12 @@ impl Filler<'_> {
             let base = min.unwrap_or_default();
             value = base + (((value - base) / step).floor().max(1.0) * step);
         }
-        let text = value.min(max.unwrap_or(value)).to_string();
+        let mut text = value.min(max.unwrap_or(value)).to_string();
+        // A slider that stays where it is does nothing.
+        if self.field.control.kind == "range" && text == self.field.control.value {
+            let far_end = max.filter(|max| *max > value).or(min);
+            text = far_end.unwrap_or_default().to_string();
+        }
         Typed { marker: (is_large && value >= 137.0).then(|| text.clone()), text }
     }
 

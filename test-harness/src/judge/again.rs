@@ -14,6 +14,9 @@ const DISMISS_WORDS: [&str; 3] = ["ok", "close", "dismiss"];
 
 /// Repeats a move after `fault`, which completes "after …", and fails unless it then works.
 pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, fault: &str) -> Verdict {
+    if has_recovered(session, clean, index) {
+        return Ok(());
+    }
     let origin = clean.origin(index);
     let action = action_of(clean, origin);
     session.evidence.note(EventKind::Fault, "do it again");
@@ -34,6 +37,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     demand_single(clean, &short, &format!("after {fault}, {action} again stores it twice"))?;
     let effects = &session.take.effects;
     let failures = effects.failures().join("; ");
+    let has_failed = !failures.is_empty();
     let (seen, fix) = if effects.replayed > 0 && effects.runs.is_empty() {
         (
             "the request key brought back the run that had already ended".into(),
@@ -44,7 +48,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
             "nothing was saved and nothing ran".into(),
             "Clear the busy flag in a `finally`, and mark work as done only once it is.",
         )
-    } else if !failures.is_empty() {
+    } else if has_failed {
         (
             failures,
             "Let an operation cope with what an unfinished attempt left behind, such as a lock or a half-made record.",
@@ -55,8 +59,9 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
             "Mark work as done only once it is, and let a second attempt finish what the first began.",
         )
     };
-    let finding = Finding::new("verify/retry-fails", format!("after {fault}, {action} no longer works"), fix);
     let is_idle = !effects.any();
+    let outcome = if is_idle || has_failed { "no longer works" } else { "again leaves other data" };
+    let finding = Finding::new("verify/retry-fails", format!("after {fault}, {action} {outcome}"), fix);
     let is_unfinished = !clean.played[index].changes && !did_run(session, clean, index);
     if !short.missing.is_empty() || is_unfinished {
         return finding
@@ -74,6 +79,17 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
         }
     }
     Ok(())
+}
+
+/// Whether a move that only reads has come true after all, because the page asked again by itself.
+fn has_recovered(session: &Session, clean: &Clean, index: usize) -> bool {
+    let (before, played) = (&clean.before(index).page, &clean.played[index]);
+    let mut brought = played.page.texts().filter(|line| !before.texts().any(|old| old == *line)).peekable();
+    let has_run = session.take.effects.ended.iter().any(|run| run.status == RunStatus::Completed);
+    played.is_harmless()
+        && has_run
+        && brought.peek().is_some()
+        && brought.all(|line| session.take.page.shows(line))
 }
 
 /// Fails if a record is there twice.

@@ -1,12 +1,14 @@
-//! What a second view does while the first one's step is held.
+//! What a second view, or an agent, does while the first one's step is held.
 
 use std::rc::Rc;
 
-use opkit_sdk_schema::Step;
+use opkit_sdk_schema::{Manifest, Step};
+use serde_json::Value;
 
-use super::{Depth, has_word, restore, varied};
+use super::{Depth, has_word, restore, varied, varied_text};
 use crate::clean::Clean;
 use crate::finding::Verdict;
+use crate::report::EventKind;
 use crate::stage::{Control, Effects, Session};
 use crate::world::Mask;
 
@@ -19,6 +21,8 @@ pub(crate) enum Intruder {
     Plays(Rc<Clean>, usize),
     /// It deletes the first record that it can.
     Deletes,
+    /// An agent starts this operation with this input.
+    Runs(String, Value),
 }
 
 impl Intruder {
@@ -27,11 +31,28 @@ impl Intruder {
         (clean.before(index).controls.iter().any(is_delete) && !clean.deletes(index)).then_some(Self::Deletes)
     }
 
+    /// If agents may start the move's run too. No busy flag of a page holds them back.
+    pub fn agent(manifest: &Manifest, clean: &Clean, index: usize) -> Option<Self> {
+        let played = &clean.played[index];
+        let run = played.effects.runs.first().filter(|_| !played.is_asking)?;
+        let mut input = run.input.clone();
+        for member in input.as_object_mut().into_iter().flat_map(|members| members.values_mut()) {
+            if let Value::String(text) = member
+                && clean.typed_for(index).any(|typed| typed == text)
+            {
+                *text = varied_text(clean, text);
+            }
+        }
+        // Without a text of its own, nothing would tell the agent's work from the page's.
+        let is_possible = manifest.operations.get(&run.operation)?.agent && input != run.input;
+        is_possible.then(|| Self::Runs(run.operation.clone(), input))
+    }
+
     /// What may differ between states that both it and the clean run have had a hand in.
     pub fn mask(&self, clean: &Clean) -> Mask {
         match self {
             Self::Plays(other, _) => clean.mask.merged(&other.mask),
-            Self::Deletes => clean.mask.clone(),
+            Self::Deletes | Self::Runs(..) => clean.mask.clone(),
         }
     }
 
@@ -41,12 +62,22 @@ impl Intruder {
         match self {
             Self::Plays(other, last) => {
                 let own = std::mem::replace(&mut session.take.script, other.script());
+                // A conversation has one turn at a time.
+                let is_in_turn = clean.played[index].effects.has_turn();
                 let is_action = |&index: &usize| {
-                    !matches!(other.moves()[index].action, Step::Reopen { .. } | Step::Restart { .. })
+                    !(matches!(other.moves()[index].action, Step::Reopen { .. } | Step::Restart { .. })
+                        || is_in_turn && other.played[index].effects.has_turn())
                 };
                 for index in (1..=*last).filter(is_action) {
                     session.try_to(&varied(other, index)).await?;
                 }
+                session.take.script = own;
+            }
+            Self::Runs(operation, input) => {
+                let own = std::mem::replace(&mut session.take.script, clean.script());
+                session.evidence.note(EventKind::Fault, format!("an agent runs `{operation}`"));
+                session.submit(operation, input, &[]).await?.ok();
+                session.settle().await?;
                 session.take.script = own;
             }
             Self::Deletes => {

@@ -3,8 +3,8 @@
 use opkit_sdk_schema::{ControlState, Step};
 
 use super::{DESTRUCTIVE, has_word};
-use crate::clean::Clean;
-use crate::finding::{Finding, Verdict};
+use crate::clean::{Clean, Played};
+use crate::finding::{Finding, Verdict, failure_of};
 use crate::plot::{Expectation, Move, describe};
 use crate::stage::{Control, LineKind, Session};
 use crate::world::{mentions, texts};
@@ -93,15 +93,17 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, upto: usize) ->
     let failure = match clean.plot.kept_moves() {
         Some(moves) if upto == clean.last() => written(session, &moves).await?,
         None if session.app.has_effects() => {
-            unmet(session, clean, upto, derived(clean, upto)).await?.into_iter().next().map(|(expectation, objection)| {
-                let is_stored = matches!(&expectation.check, Step::Expect { expect, .. } if clean.played[upto].world.holds(expect));
-                (session.unmet(&expectation, &objection), is_stored)
-            })
+            let unmet = unmet(session, clean, upto, derived(clean, upto)).await?;
+            unmet.first().map(|(expectation, objection)| session.unmet(expectation, objection))
         }
         _ => None,
     };
-    let Some((finding, is_stored)) = failure else { return Ok(()) };
-    let fix = if is_stored {
+    let Some(finding) = failure else { return Ok(()) };
+    let fix = if finding
+        .step
+        .and_then(|step| clean.plot.step(step))
+        .is_some_and(|check| is_stored(clean, upto, check))
+    {
         "It is stored, so draw it from `load()` when the page opens. If it is not meant to show then, list what is in the scenario's `kept`."
     } else {
         "Save the change, and draw the page from `load()` when it opens. If it is not meant to last, list what is in the scenario's `kept`."
@@ -116,7 +118,19 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, upto: usize) ->
         .fail()
 }
 
-async fn written(session: &mut Session, moves: &[Move]) -> Verdict<Option<(Finding, bool)>> {
+/// Whether what the check looks for had been saved by the end of a move.
+fn is_stored(clean: &Clean, upto: usize, check: &Step) -> bool {
+    let has_saved = |(this, played): (&Move, &Played)| {
+        played.changes && this.expectations.iter().any(|expectation| expectation.check == *check)
+    };
+    match check {
+        Step::Expect { expect, count, .. } => *count != Some(0) && clean.played[upto].world.holds(expect),
+        Step::Control { .. } => clean.moves().iter().zip(&clean.played).any(has_saved),
+        _ => false,
+    }
+}
+
+async fn written(session: &mut Session, moves: &[Move]) -> Verdict<Option<Finding>> {
     let play = async {
         session.watch(&moves[0].expectations);
         session.settle_for(0.0).await?;
@@ -126,7 +140,7 @@ async fn written(session: &mut Session, moves: &[Move]) -> Verdict<Option<(Findi
         }
         Ok(())
     };
-    Ok(crate::finding::failure_of(play.await)?.map(|finding| (finding, false)))
+    failure_of(play.await)
 }
 
 /// The expectations that hold nowhere that the user would look, each with the first reason why not.
@@ -143,7 +157,9 @@ pub(crate) async fn unmet(
             strike(session, &mut open).await?;
         }
     }
-    let is_hidden = |(expectation, _): &(Expectation, String)| matches!(&expectation.check, Step::Expect { expect, count, .. } if *count != Some(0) && clean.played[upto].world.holds(expect));
+    let is_hidden = |(Expectation { check, .. }, _): &(Expectation, String)| {
+        matches!(check, Step::Expect { .. }) && is_stored(clean, upto, check)
+    };
     if open.iter().any(is_hidden) {
         let controls = session.controls().await?.into_iter().filter(|control| reveals(clean, control));
         for click in controls.filter_map(|control| control.target).take(MOST_REVEALS) {

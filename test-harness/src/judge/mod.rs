@@ -20,7 +20,8 @@ pub(crate) fn has_word(name: &str, words: &[&str]) -> bool {
         .any(|word| words.iter().any(|start| word.starts_with(start)))
 }
 
-pub(crate) const DESTRUCTIVE: [&str; 5] = ["delete", "remove", "clear", "discard", "reset"];
+pub(crate) const DESTRUCTIVE: [&str; 7] =
+    ["delete", "remove", "clear", "discard", "reset", "revert", "defaults"];
 
 /// A move's action within a sentence, such as `clicking "Add"`.
 pub(crate) fn action_of(clean: &Clean, index: usize) -> String {
@@ -28,20 +29,20 @@ pub(crate) fn action_of(clean: &Clean, index: usize) -> String {
     action.replacen(' ', if action.starts_with("run") { "ning " } else { "ing " }, 1)
 }
 
-/// The action with other text, if it types free text. The new text contains the old, so that
-/// overwriting one with the other loses nothing.
+/// The action with other text, if it types free text.
 pub(crate) fn varied(clean: &Clean, index: usize) -> Step {
-    let is_free = |text: &str| {
-        text.contains(char::is_alphabetic)
-            && !text.contains(['@', '/'])
-            && !clean.plot.scenario.project.contains_key(text)
-    };
     match &clean.moves()[index].action {
-        Step::Fill { fill, with } if is_free(with) => {
-            Step::Fill { fill: fill.clone(), with: format!("{with} again") }
-        }
+        Step::Fill { fill, with } => Step::Fill { fill: fill.clone(), with: varied_text(clean, with) },
         other => other.clone(),
     }
+}
+
+/// The new text contains the old, so that overwriting one with the other loses nothing.
+fn varied_text(clean: &Clean, text: &str) -> String {
+    let is_free = text.contains(char::is_alphabetic)
+        && !text.contains(['@', '/'])
+        && !clean.plot.scenario.project.contains_key(text);
+    if is_free { format!("{text} again") } else { text.to_owned() }
 }
 
 /// How much of the scenario to replay in order to get back to a place in a reopened view.

@@ -22,6 +22,8 @@ pub(crate) struct App {
     pub epoch: f64,
     /// Whether the page loads code in a way that only the network shows.
     pub loads_lazily: bool,
+    /// Whether Python may draw random numbers or time itself.
+    pub backend_rolls_dice: bool,
     /// Whether a person watches.
     pub is_headed: bool,
     pub trace_stack: Option<StackTracer>,
@@ -39,10 +41,15 @@ impl App {
         let scratch = crate::scratch::folder("opkit-package-").map_err(|error| scratch_failure(&error))?;
         let folder = scratch.path().join("package");
         candidate.write_to(&folder).map_err(|error| scratch_failure(&error))?;
-        let lazy = regex::bytes::Regex::new(r#"import\s*\(|createElement\(.(script|link)"#)
-            .expect("the pattern is valid");
+        let has_source = |endings: &[&str], pattern| {
+            let pattern = regex::bytes::Regex::new(pattern).expect("the pattern is valid");
+            let mut files = candidate.files().iter();
+            files
+                .any(|(path, bytes)| endings.iter().any(|end| path.ends_with(end)) && pattern.is_match(bytes))
+        };
         Ok(Self {
-            loads_lazily: candidate.files().values().any(|bytes| lazy.is_match(bytes)),
+            loads_lazily: has_source(&["js", "html", "htm"], r"import\s*\(|createElement\(.(script|link)"),
+            backend_rolls_dice: has_source(&[".py"], r"\b(u?random|secrets|monotonic|perf_counter)\b"),
             candidate: candidate.clone(),
             folder,
             python,

@@ -32,6 +32,8 @@ pub(crate) struct Effects {
     /// Tool calls and requests, by anyone, that change something out there.
     pub sent: Vec<String>,
     pub loads: usize,
+    /// The page's calls of `Math.random`.
+    pub rolls: usize,
     /// Why the host refused a call of the page.
     pub refusals: Vec<String>,
     /// Every line that the page showed at some moment.
@@ -76,6 +78,8 @@ pub(crate) enum Boundary {
     Accepted,
     /// It waits for the model.
     Model,
+    /// It has read the state, and has not been told what that is.
+    Loaded,
     /// It is about to save.
     Saving,
     /// Its save is stored, and it has not been told.
@@ -108,6 +112,7 @@ impl Hold {
             Self::Run(Boundary::Model, 2..) => "hold a later model call".into(),
             Self::Run(Boundary::Model, _) | Self::Runs(Boundary::Model) => "hold the model call".into(),
             Self::Run(Boundary::Saving, _) | Self::Runs(Boundary::Saving) => "hold the run's save".into(),
+            Self::Run(Boundary::Loaded, nth) => format!("hold the run after load {nth}"),
             Self::Run(Boundary::Saved, nth) => format!("hold the run after save {nth}"),
             Self::Run(_, nth) => format!("hold the run after writing file {nth}"),
             Self::Runs(_) => "hold the run".into(),

@@ -129,8 +129,13 @@ impl Session {
         let headline = shorten(text.lines().next().unwrap_or_default(), 300);
         let finding = match entry.kind {
             ConsoleKind::Uncaught => {
-                let fix =
-                    "Catch it and tell the user. Any call of the host can be refused, and any run can fail.";
+                let slips = ["TypeError", "ReferenceError", "RangeError", "SyntaxError"];
+                let fix = match slips.iter().any(|kind| headline.starts_with(kind)) {
+                    true => "Mend the line that threw. It may have met data that is empty or not loaded yet.",
+                    false => {
+                        "Catch it and tell the user. Any call of the host can be refused, and any run can fail."
+                    }
+                };
                 let finding = Finding::new("verify/uncaught-error", format!("uncaught {headline}"), fix);
                 let frames: Vec<_> = text.lines().skip(1).take(3).map(str::trim).collect();
                 let finding = if frames.is_empty() { finding } else { finding.seen(frames.join(", ")) };

@@ -42,6 +42,15 @@ use crate::provider::Failure;
 use crate::report::EventKind;
 use crate::world::{World, without_times};
 
+/// What sets a take apart from others of the same scenario.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Variant {
+    /// Decides the page's times and random numbers.
+    pub number: u32,
+    /// Page time that the user adds to each step.
+    pub pause: f64,
+}
+
 /// One instance, from its first moment.
 #[derive(Default)]
 pub(crate) struct Take {
@@ -57,8 +66,7 @@ pub(crate) struct Take {
     pub effects: Effects,
     /// The view in front, as it last was.
     pub page: Snapshot,
-    /// Makes the page's times and random numbers differ from those of other takes.
-    pub is_shifted: bool,
+    pub variant: Variant,
     /// Page time that has passed, in all views together.
     clock: f64,
     opened: u32,
@@ -81,7 +89,7 @@ pub(crate) struct Session {
     wires: Wires,
     tabs: Vec<Tab>,
     front: usize,
-    /// Numbers folders and request keys.
+    /// Numbers request keys.
     serial: u32,
 }
 
@@ -120,13 +128,13 @@ impl Session {
     async fn clear(&mut self) -> Verdict {
         self.collect_console();
         self.host.start(&self.app).await?;
+        let noted = self.evidence.trace.events.len();
         self.cancel_live_runs().await?;
-        if let Some(earlier) = self.take.project.parent() {
-            crate::scratch::remove(earlier);
-        }
-        self.serial += 1;
-        let project = self.host.scratch().join(format!("{}/project", self.serial));
-        std::fs::create_dir_all(&project)?;
+        // Those were another take's.
+        self.evidence.trace.events.truncate(noted);
+        // The same folder each time lets the host keep the Python that has imported the backend.
+        let project = self.host.scratch().join("project");
+        crate::scratch::empty(&project)?;
         self.take = Take { project, ..Take::default() };
         self.front = 0;
         self.evidence.note(EventKind::Begin, "start afresh");
@@ -158,8 +166,12 @@ impl Session {
         self.collect_console();
         self.take.opened += 1;
         // A minute and a second later, so that even a time without seconds differs.
-        let (later, shift) = if self.take.is_shifted { (61_000.0, 0.5) } else { (0.0, 0.0) };
-        let seed = self.take.opened - u32::from(self.take.is_shifted);
+        let later = 61_000.0 * f64::from(self.take.variant.number);
+        // The second clean run opens once more, and then rolls the opposite of the first.
+        let (seed, shift) = match self.take.variant.number {
+            1 => (self.take.opened - 1, 0.5),
+            number => (self.take.opened + 100 * number, 0.0),
+        };
         let start =
             json!({ "epoch": self.app.epoch + self.take.clock + later, "seed": seed * 7919, "shift": shift });
         let url = self.host.view_url(&self.take.instance);

@@ -157,8 +157,9 @@ impl Session {
     }
 
     pub(super) fn ended(&mut self, index: usize, run: Run) {
-        let outcome = run.error.clone().unwrap_or_else(|| excerpt(&run.result));
-        self.evidence.note(EventKind::Run, format!("`{}` is {}: {outcome}", run.operation, run.status));
+        let outcome = run.error.clone().or_else(|| (!run.result.is_null()).then(|| excerpt(&run.result)));
+        let outcome = outcome.map(|outcome| format!(": {outcome}")).unwrap_or_default();
+        self.evidence.note(EventKind::Run, format!("`{}` is {}{outcome}", run.operation, run.status));
         self.take.effects.ended.push(run.clone());
         self.take.runs.messages.remove(&run.id);
         let followed = &mut self.take.runs.followed[index];
@@ -388,6 +389,7 @@ fn boundaries_at(followed: &Followed, message: &Held) -> Vec<Boundary> {
     let own = match message.kind {
         Kind::Start => Some(Boundary::Accepted),
         Kind::Llm => Some(Boundary::Model),
+        Kind::Reply(Call::Load) => Some(Boundary::Loaded),
         Kind::Save => Some(Boundary::Saving),
         Kind::Reply(Call::Save) if message.body.get("error").is_none() => Some(Boundary::Saved),
         _ => None,

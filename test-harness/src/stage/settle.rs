@@ -30,7 +30,7 @@ pub(crate) enum Until {
 
 impl Session {
     pub async fn settle(&mut self) -> Verdict {
-        self.settle_for(CALM).await
+        self.settle_for(CALM + self.take.variant.pause).await
     }
 
     pub async fn settle_for(&mut self, calm: f64) -> Verdict {
@@ -109,6 +109,7 @@ impl Session {
         let turn: Turn = self.probe(&format!("advance({request})")).await?;
         self.evidence.unloaded.extend(turn.unloaded);
         self.take.clock += turn.elapsed;
+        self.take.effects.rolls += turn.rolls;
         self.take.effects.lines.extend(turn.seen);
         (self.take.page, self.take.outcomes) = (turn.page, turn.outcomes);
         turn.calls.into_iter().for_each(|call| self.absorb(call));

@@ -279,9 +279,13 @@ impl Session {
     }
 
     pub fn unmet(&self, expectation: &Expectation, objection: &str) -> Finding {
-        let fix = "Mend the app, or the scenario if it expects the wrong thing.";
+        let failures = self.take.effects.failures();
+        let fix = match failures[..] {
+            [] => "Mend the app, or the scenario if it expects the wrong thing.",
+            _ => "Mend the call that failed. The report has the traceback of a run.",
+        };
         let wanted = describe(&expectation.check);
-        let seen = [objection.to_owned()].into_iter().chain(self.take.effects.failures());
+        let seen = [objection.to_owned()].into_iter().chain(failures);
         Finding::new("verify/expectation", format!("expected {wanted}"), fix)
             .expected(wanted)
             .seen(seen.collect::<Vec<_>>().join("; "))

@@ -134,6 +134,7 @@ pub(super) enum TurnEnd {
 pub(super) struct Turn {
     pub end: TurnEnd,
     pub elapsed: f64,
+    pub rolls: usize,
     pub calls: Vec<PageCall>,
     /// The addresses of the app's own files that failed to load.
     pub unloaded: Vec<String>,

@@ -1,6 +1,6 @@
 //! A run is cancelled while it is held, as an agent or another view may do at any time.
 
-use opkit_sdk_schema::RunStatus;
+use opkit_sdk_schema::{Run, RunStatus};
 
 use super::{Case, Material};
 use crate::clean::Clean;
@@ -66,7 +66,13 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, hold: Option<H
         .runs
         .iter()
         .find(|new| cancelled.iter().any(|old| old.operation == new.operation && old.input == new.input));
-    if let Some(run) = restarted.filter(|_| !clean.played[index].is_harmless()) {
+    // What a page runs as it opens or polls, it runs again whatever became of the last run.
+    let is_routine = |run: &Run| {
+        let mut unasked =
+            clean.played.iter().filter(|played| played.effects.polls == played.effects.runs.len());
+        unasked.any(|played| played.effects.runs.iter().any(|other| other.operation == run.operation))
+    };
+    if let Some(run) = restarted.filter(|run| !clean.played[index].is_harmless() && !is_routine(run)) {
         let message = format!("the page starts `{}` again by itself after it was cancelled", run.operation);
         return Finding::new(
             "verify/cancel-ignored",

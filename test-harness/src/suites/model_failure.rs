@@ -1,6 +1,6 @@
 //! Each call of the model fails in each way that real ones do, and then works again.
 
-use opkit_sdk_schema::Step;
+use opkit_sdk_schema::{RunStatus, Step};
 
 use super::{Case, Material, sample};
 use crate::clean::Clean;
@@ -102,6 +102,13 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
     let alerts = known.news_on(&session.take.page);
     if session.is_asking() {
         // The operation asks what to do now, which is more than a scenario can answer.
+        return Ok(());
+    }
+    // The run did without the model and the page took the entry, so nobody would type it again.
+    let has_completed = session.take.effects.ended.iter().all(|run| run.status == RunStatus::Completed);
+    let is_taken =
+        |text: &str| now.holds(text) && !before.holds(text) && !session.take.page.has_in_field(text);
+    if has_completed && clean.typed_for(index).filter(was_typed).any(is_taken) {
         return Ok(());
     }
     again::demand(session, clean, index, "a failure of the model").await?;

@@ -164,8 +164,11 @@ pub(super) fn is_slip(error: &str) -> bool {
     SLIPS.iter().any(|slip| error.starts_with(slip))
 }
 
+/// In the words of the host or of Python's encoder. An operation's own refusal may speak of JSON too.
 fn is_bad_result(error: &str) -> bool {
-    error.contains("the result of") || error.contains("not JSON")
+    error.starts_with("the result of `")
+        || error.starts_with("TypeError: Object of type") && error.ends_with("is not JSON serializable")
+        || error.starts_with("ValueError: Out of range float values")
 }
 
 fn manifest() -> Option<(String, Option<u32>)> {

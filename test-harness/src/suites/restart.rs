@@ -189,7 +189,11 @@ async fn interrupt(
         &short,
         &format!("when the host restarts while {action}, the result is stored twice"),
     )?;
-    let has_landed = short.missing.is_empty() && !played.is_asking && (played.changes || has_ended);
+    let (was, clean_end) = (clean.shape_before(index), clean.shape_after(index));
+    // A step that only takes something away is missing nothing even before it is done.
+    let is_untouched = was != clean_end && clean.mask.shape(&now) == was;
+    let has_landed =
+        short.missing.is_empty() && !is_untouched && !played.is_asking && (played.changes || has_ended);
     if has_landed {
         return if view == View::Open { go_on(session, clean, index).await } else { Ok(()) };
     }
@@ -204,7 +208,8 @@ async fn interrupt(
             return Ok(());
         }
         let fix = "When `save()` rejects, say so, or save again once the `connection` event says that the host is back.";
-        let message = format!("the page shows {action} as done although its save never reached the host");
+        let message =
+            format!("after {action}, the page looks saved although the save never reached the host");
         return Finding::new("verify/silent-loss", message, fix).diff(short.missing).fail();
     }
     again::demand(session, clean, index, "a restart of the host").await

@@ -20,7 +20,11 @@ const ACCEPTING: [&str; 7] = ["accept", "apply", "approve", "confirm", "use", "k
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
     let is_by_hand = |(other, change): &(&Rc<Clean>, usize)| {
-        other.played[*change].changes && !(0..=*change).any(|index| other.played[index].effects.has_turn())
+        let played = &other.played[*change];
+        let follows_turn = other.played[..*change].iter().any(|earlier| earlier.effects.has_turn());
+        played.changes
+            && !played.effects.has_turn()
+            && !(follows_turn && has_word(&played.control.name, &ACCEPTING))
     };
     let changes: Vec<_> = material.effectful().filter(is_by_hand).take(MOST_CHANGES).collect();
     let mut cases = Vec::new();

@@ -16,19 +16,39 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
     let mut cases = Vec::new();
     for (clean, index) in material.effectful().filter(|(clean, index)| can_race(clean, *index)) {
         let Some(hold) = hold_for(clean, index) else { continue };
-
-        let intruders = partner(material, clean).into_iter().chain(Intruder::deleting(clean, index));
-        for intruder in intruders {
-            let name = match &intruder {
-                Intruder::Plays(other, _) => format!("with-{}", other.plot.name),
-                Intruder::Deletes => "delete".into(),
-            };
-            cases.push(Case::at("two-views", clean, index, &name, async move |session, clean| {
-                Race::new(clean, index, &intruder).play(session, hold).await
+        let mut race = |name: &str, intruder: Intruder, hold| {
+            cases.push(Case::at("two-views", clean, index, name, async move |session, clean| {
+                play(session, clean, index, &intruder, hold).await
             }));
+        };
+        if let Some((other, last)) = partner(material, clean) {
+            let (name, intruder) = (format!("with-{}", other.plot.name), Intruder::Plays(other, last));
+            race(&name, intruder.clone(), hold);
+            if let Some(hold) = between_loads(clean, index) {
+                race(&format!("between-loads/{name}"), intruder, hold);
+            }
+        }
+        if let Some(intruder) = Intruder::deleting(clean, index) {
+            race("delete", intruder, hold);
         }
     }
     cases
+}
+
+async fn play(
+    session: &mut Session,
+    clean: &Clean,
+    index: usize,
+    intruder: &Intruder,
+    hold: Hold,
+) -> Verdict {
+    let verdict = Race::new(clean, index, intruder).play(session, hold).await;
+    match (verdict, intruder, Intruder::agent(session.app.manifest(), clean, index)) {
+        (Err(Stop::Skipped(_)), Intruder::Plays(..), Some(agent)) => {
+            Race::new(clean, index, &agent).play(session, hold).await
+        }
+        (verdict, ..) => verdict,
+    }
 }
 
 /// What races with a turn is for the `stale-reply` suite.
@@ -48,8 +68,17 @@ fn hold_for(clean: &Clean, index: usize) -> Option<Hold> {
         .or(clean.midst(index).map(|boundary| Hold::Run(boundary, 1)))
 }
 
+/// A run that loads twice and then saves may put what it read first under the version that it read last.
+fn between_loads(clean: &Clean, index: usize) -> Option<Hold> {
+    let passed = &clean.played[index].effects.boundaries;
+    let at = passed
+        .windows(3)
+        .position(|three| three == [Boundary::Loaded, Boundary::Loaded, Boundary::Saving])?;
+    Some(Hold::Run(Boundary::Loaded, passed[..=at].iter().filter(|one| **one == Boundary::Loaded).count()))
+}
+
 /// Another scenario if possible, and one that stores typed text if possible.
-fn partner(material: &Material, clean: &Rc<Clean>) -> Option<Intruder> {
+fn partner(material: &Material, clean: &Rc<Clean>) -> Option<(Rc<Clean>, usize)> {
     let stores_text = |other: &Clean, index: usize| {
         other.typed_for(index).any(|text| other.played[index].world.holds(text))
     };
@@ -58,7 +87,7 @@ fn partner(material: &Material, clean: &Rc<Clean>) -> Option<Intruder> {
         let is_own = Rc::ptr_eq(other, clean);
         (!stores_text(other, *index), !is_own && other.plot.scenario.start.is_some(), is_own)
     };
-    moves.min_by_key(rank).map(|(other, index)| Intruder::Plays(other.clone(), index))
+    moves.min_by_key(rank).map(|(other, index)| (other.clone(), index))
 }
 
 struct Race<'r> {
@@ -121,7 +150,8 @@ impl<'r> Race<'r> {
         if !known.news(&first.lines).is_empty() {
             owed = owed.shared_with(&serial.second_alone);
         }
-        if !known.news(&second.lines).is_empty() {
+        let is_agent = matches!(self.intruder, Intruder::Runs(..));
+        if is_agent && !second.failures().is_empty() || !known.news(&second.lines).is_empty() {
             owed = owed.shared_with(&after);
         }
         let action = action_of(clean, index);
@@ -129,8 +159,10 @@ impl<'r> Race<'r> {
                    or tell the user when a save is refused.";
         let lost = owed.without(&end).lines('-');
         if !lost.is_empty() {
+            let other =
+                if matches!(self.intruder, Intruder::Runs(..)) { "an agent" } else { "a second view" };
             let message =
-                format!("when two views act at once, {action} or the other's change is lost without a word");
+                format!("a change is lost without a word when {other} acts while {action} is pending");
             let finding = Finding::new("verify/lost-update", message, fix)
                 .expected("the state of doing both in turn, or a visible refusal");
             return finding.certain_if(concerns_data(clean, &lost)).diff(lost).fail();

@@ -171,10 +171,10 @@ async fn open_old_data(session: &mut Session, old: &Clean, upto: usize, cleans: 
         session.reopen().await?;
         for earlier in clean.lead_up(index).start..=index {
             let action = match &clean.moves()[earlier].action {
-                opkit_sdk_schema::Step::Fill { fill, with }
+                opkit_sdk_schema::Step::Fill { fill, .. }
                     if crate::judge::varied(clean, earlier) != clean.moves()[earlier].action =>
                 {
-                    opkit_sdk_schema::Step::Fill { fill: fill.clone(), with: with.chars().rev().collect() }
+                    opkit_sdk_schema::Step::Fill { fill: fill.clone(), with: "Added later".into() }
                 }
                 other => other.clone(),
             };

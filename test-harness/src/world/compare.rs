@@ -168,13 +168,18 @@ struct Leeway<'s> {
 
 impl Shortfall {
     pub fn of(seen: &Shape, before: &Shape, midway: &[Shape], after: &Shape) -> Self {
-        let earlier = before.facts();
+        let (earlier, later) = (before.facts(), after.facts());
+        let replaced = earlier.without(&later);
         let is_raised = |path: &str, value: &str| {
             let was = |number: f64| earlier.iter().any(|(p, v)| p == path && v.parse() == Ok(number));
             let is_new = || earlier.iter().all(|(p, _)| p != path);
-            value.parse::<f64>().is_ok_and(|n| was(n - 1.0) || (n == 1.0 || n == 2.0) && is_new())
+            // Another record's number may be one lower by chance, while this one went down.
+            let fell = |number: f64| {
+                replaced.iter().any(|(p, v)| p == path && v.parse().is_ok_and(|v: f64| v > number))
+            };
+            value.parse::<f64>().is_ok_and(|n| was(n - 1.0) && !fell(n) || (n == 1.0 || n == 2.0) && is_new())
         };
-        let raised = after.facts().without(&earlier).filter(is_raised);
+        let raised = later.without(&earlier).filter(is_raised);
         let leeway = Leeway {
             counters: raised.iter().map(|(path, _)| path.to_owned()).collect(),
             known: midway.iter().chain([after]).flat_map(Shape::records).collect(),
@@ -225,7 +230,13 @@ impl Shortfall {
                     extras.remove(index);
                     self.duplicates.extend(within.duplicates);
                 }
-                None => self.missing.push(line('-', path, record)),
+                None => {
+                    self.missing.push(line('-', path, record));
+                    // What stands in its place shows how the two differ.
+                    if let [instead] = extras[..] {
+                        self.missing.push(line('+', path, instead));
+                    }
+                }
             }
         }
         for extra in extras {

@@ -18,6 +18,10 @@ const MOST_RECORDS_COMPARED: usize = 50;
 static SERIAL_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(id|uuid|uid|seq|rev|revision|version)$|_id$|[a-z](Id|ID)$").expect("the pattern is valid")
 });
+/// Fields that say how long something took on this machine.
+static TIMING_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i:elapsed|latency)|^(took|ms)$|_ms$|[a-z]Ms$").expect("the pattern is valid")
+});
 static SERIAL_KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[a-z]*[_-]?[0-9]+$|^[0-9a-f]{8}-[0-9a-f-]{27}$").expect("the pattern is valid")
 });
@@ -61,7 +65,7 @@ impl fmt::Display for Shape {
 }
 
 /// Paths are JSON Pointers with `*` for any record of a list.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Mask {
     volatile: BTreeSet<String>,
     /// Objects that are lists, with ids for keys.
@@ -70,13 +74,12 @@ pub(crate) struct Mask {
 
 impl Mask {
     /// Learns from pairs of states that mean the same.
-    pub fn learn<'w>(pairs: impl Iterator<Item = (&'w World, &'w World)> + Clone) -> Self {
-        let mut mask = Self::default();
+    pub fn widened<'w>(mut self, pairs: impl Iterator<Item = (&'w World, &'w World)> + Clone) -> Self {
         // Twice, since a later pair may show that an object is a list, which changes the paths within it.
         for (first, second) in pairs.clone().chain(pairs) {
-            mask.compare(&without_times(&first.0), &without_times(&second.0), "");
+            self.compare(&without_times(&first.0), &without_times(&second.0), "");
         }
-        mask
+        self
     }
 
     pub fn merged(&self, other: &Self) -> Self {
@@ -151,7 +154,9 @@ impl Mask {
             Value::Array(records) => self.list(records.iter(), path),
             Value::Object(members) if self.is_list(members, path) => self.list(members.values(), path),
             Value::Object(members) => {
-                let told = members.iter().filter(|(key, _)| !SERIAL_FIELD.is_match(key));
+                let told = members.iter().filter(|(key, member)| {
+                    !(SERIAL_FIELD.is_match(key) || member.is_number() && TIMING_FIELD.is_match(key))
+                });
                 let field = |(key, member): (&String, _)| {
                     Some((key.clone(), self.shape_at(member, &format!("{path}/{key}"))?))
                 };

@@ -73,7 +73,7 @@ impl World {
         has(self.state(), &words(text))
     }
 
-    fn occurrences(&self, text: &str) -> usize {
+    pub fn occurrences(&self, text: &str) -> usize {
         let wanted = plain(text);
         strings(&self.0).iter().filter(|stored| plain(stored).contains(&wanted)).count()
     }

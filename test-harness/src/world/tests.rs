@@ -10,7 +10,7 @@ fn world(state: &Value) -> World {
 
 fn mask(first: &Value, second: &Value) -> Mask {
     let (first, second) = (world(first), world(second));
-    Mask::learn([(&first, &second)].into_iter())
+    Mask::default().widened([(&first, &second)].into_iter())
 }
 
 fn shape(state: &Value) -> Shape {

@@ -13,6 +13,7 @@ const timers = new Map();
 let lastTimer = 0;
 let epoch = 0;
 let now = 0;
+let rolls = 0;
 
 /** Milliseconds since the page opened. */
 export function pageTime() {
@@ -70,10 +71,18 @@ export function fireTimer(limit, stride) {
 function dice(seed, shift) {
   let state = seed;
   return () => {
+    rolls += 1;
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     const mixed = Math.imul(state ^ (state >>> 16), 0x45d9f3b) >>> 0;
     return ((mixed + state / 2 ** 32) / 2 ** 32 + shift) % 1;
   };
+}
+
+/** How often the dice were rolled since this was last called. */
+export function takeRolls() {
+  const taken = rolls;
+  rolls = 0;
+  return taken;
 }
 
 /** @param {{epoch: number, seed: number, shift: number}} start */

@@ -2,7 +2,7 @@
 
 import { ready } from "../dom/act.js";
 import { findAll, findOne } from "../dom/locate.js";
-import { fireTimer, installClock, pageTime, passTime } from "./clock.js";
+import { fireTimer, installClock, pageTime, passTime, takeRolls } from "./clock.js";
 import { changeCount, drawnFrame, idle, nextEvent, watchRealWork } from "./idle.js";
 import { control, controls, flaws, lines, objection, snapshot, Watch } from "./sight.js";
 import { Wire } from "./wire.js";
@@ -147,6 +147,7 @@ class Probe {
     return {
       end,
       elapsed: pageTime() - began,
+      rolls: takeRolls(),
       calls: this.wire.calls.splice(0),
       unloaded: this.#unloaded.splice(0),
       seen: [...this.#seen],

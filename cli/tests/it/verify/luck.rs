@@ -122,8 +122,9 @@ fn verdicts_hold_beside_a_busy_process() {
     let runs: usize = std::env::var("OPKIT_RUNS").map_or(20, |runs| runs.parse().unwrap());
     let (done, is_done) = std::sync::mpsc::channel::<()>();
     std::thread::spawn(move || while is_done.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {});
-    for template in ["notes", "calculator", "paper-reader", "file-analysis"] {
+    for template in ["notes", "calculator", "paper-reader", "file-analysis", "react", "task-surface"] {
         let sandbox = scaffold(template);
+        crate::apps::link_npm_packages(&sandbox.path("app"));
         let verdicts = || {
             let report = sandbox.opkit(&["verify", "app", "--json"]).succeeded().json();
             ["passed", "skipped"].map(|status| super::ids(&report, status))

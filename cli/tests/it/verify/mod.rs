@@ -1,5 +1,6 @@
 //! `opkit verify` and `opkit register`, with a real browser, host and Python.
 
+mod accidents;
 mod ci;
 mod discovery;
 mod faults;

@@ -97,6 +97,15 @@ async fn meddle(
     let loss =
         Finding::new("verify/load-race", format!("acting {when} destroys stored data"), fix).standalone();
     demand_no_loss(session, clean, [&before, &before], loss.clone()).await?;
+    // The new text contains the old, so a record that took the other's place leaves no gap.
+    let has_displaced = |old: &&str| {
+        typed.iter().any(|new| new != old && new.contains(old) && stored.holds(new))
+            && stored.occurrences(old) <= before.occurrences(old)
+    };
+    let adds = clean.shape_before(index).is_outgrown_by(&clean.shape_after(index));
+    if let Some(old) = clean.typed_for(index).find(has_displaced).filter(|_| adds) {
+        return loss.diff(vec![format!("- {}", quote(old))]).certain().fail();
+    }
     session.reopen().await?;
     match failure_of(kept::demand(session, clean, fullest).await)? {
         Some(failure) => failure.recast("verify/not-kept", loss.message, fix).fail(),

@@ -1,0 +1,43 @@
+//! What an app stores by chance, or by how long things took, is no fault.
+
+use super::{codes, scaffold};
+use crate::support::Sandbox;
+
+/// The notes template, whose notes also get the value of a Python expression.
+fn notes_with(expression: &str) -> Sandbox {
+    let sandbox = scaffold("notes");
+    sandbox.edit("app/backend.py", "from opkit import", "import random\nimport time\n\nfrom opkit import");
+    sandbox.edit("app/backend.py", r#""text": text}"#, &format!(r#""text": text, "extra": {expression}}}"#));
+    sandbox
+}
+
+#[test]
+fn small_random_numbers_and_the_order_of_a_set_fail_nothing() {
+    let sandbox = notes_with(r#"{"day": random.randint(1, 3), "letters": "".join(set(text))}"#);
+    sandbox.opkit(&["verify", "app", "--case", "restart/add-and-delete/2"]).succeeded();
+}
+
+#[test]
+fn a_fault_is_still_found_beside_random_numbers() {
+    let sandbox = notes_with("random.randint(1, 3)");
+    let save = r#"    context.update(lambda state: {**state, "notes": [note, *state.get("notes", [])]})
+"#;
+    let again = r#"    context.update(lambda state: {**state, "count": len(state["notes"])})
+"#;
+    sandbox.edit("app/backend.py", save, &[save, again].concat());
+    let report = sandbox.opkit(&["verify", "app", "--case", "restart/add-and-delete/2/save/open", "--json"]);
+    assert_eq!(codes(&report.json()), ["verify/stored-twice"]);
+}
+
+#[test]
+fn a_pause_in_python_is_skipped_unless_it_is_endless() {
+    let verify = |pause| {
+        let arguments = ["verify", "app", "--case", "scenario/add-and-delete", "--json"];
+        let patience = if pause > 300 { "1" } else { "20" };
+        notes_with(&format!("time.sleep({pause})"))
+            .opkit(&[&arguments[..], &["--patience", patience]].concat())
+            .json()
+    };
+    assert_eq!(verify(280)["ok"], true);
+    assert_eq!(codes(&verify(3600)), ["verify/run-never-ends"]);
+}
