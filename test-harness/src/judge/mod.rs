@@ -11,7 +11,7 @@ use crate::clean::Clean;
 use crate::finding::{Finding, Verdict};
 use crate::plot::describe;
 use crate::stage::Session;
-use crate::world::{Shortfall, World};
+use crate::world::{Shortfall, World, mentions};
 
 /// Whether the name has one of these words, or a word that begins so.
 pub(crate) fn has_word(name: &str, words: &[&str]) -> bool {
@@ -82,6 +82,20 @@ pub(crate) fn shortfall(clean: &Clean, index: usize, world: &World) -> Shortfall
 pub(crate) fn concerns_data(clean: &Clean, lines: &[String]) -> bool {
     let start = |text: &String| text.chars().take(40).collect::<String>();
     lines.iter().any(|line| clean.data.iter().any(|text| line.contains(&start(text))))
+}
+
+/// The first of the typed texts that is not stored, not shown and in no field, even one out of sight.
+pub(crate) async fn lost_typing<'t>(
+    session: &mut Session,
+    typed: impl IntoIterator<Item = &'t str>,
+) -> Verdict<Option<&'t str>> {
+    let (stored, fields): (_, Vec<String>) = (session.world().await?, session.probe("fieldValues()").await?);
+    let is_there = |text| {
+        stored.holds(text)
+            || session.take.page.shows(text)
+            || fields.iter().any(|value| mentions(value, text))
+    };
+    Ok(typed.into_iter().find(|text| !is_there(text)))
 }
 
 /// Fails if `before` had data that is gone now, unless `spared` lacks it too.

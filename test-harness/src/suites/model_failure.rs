@@ -6,7 +6,7 @@ use super::{Case, Material, sample};
 use crate::clean::Clean;
 use crate::finding::{Finding, Verdict};
 use crate::judge::lines::{Known, demand_alert_gone};
-use crate::judge::{action_of, again, concerns_data, demand_no_loss};
+use crate::judge::{action_of, again, concerns_data, demand_no_loss, lost_typing};
 use crate::plot::quote;
 use crate::provider::Failure;
 use crate::report::EventKind;
@@ -85,11 +85,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
             .fail();
     }
     let was_typed = |text: &&str| clean.before(origin).page.has_in_field(text);
-    if let Some(text) = clean
-        .typed_for(index)
-        .filter(was_typed)
-        .find(|text| !session.take.page.shows(text) && !now.holds(text))
-    {
+    if let Some(text) = lost_typing(session, clean.typed_for(index).filter(was_typed)).await? {
         let message = format!("when the model fails, {action} throws away what the user typed");
         let finding = Finding::new(
             "verify/typed-text-lost",

@@ -158,9 +158,8 @@ impl<'r> Race<'r> {
         let fix = "Apply each change to the state as it is at the moment of saving (`context.update`, the SDK's `store.update`), \
                    or tell the user when a save is refused.";
         let lost = owed.without(&end).lines('-');
-        if !lost.is_empty() {
-            let other =
-                if matches!(self.intruder, Intruder::Runs(..)) { "an agent" } else { "a second view" };
+        if !lost.is_empty() && (!is_agent || concerns_data(clean, &lost)) {
+            let other = if is_agent { "an agent" } else { "a second view" };
             let message =
                 format!("a change is lost without a word when {other} acts while {action} is pending");
             let finding = Finding::new("verify/lost-update", message, fix)

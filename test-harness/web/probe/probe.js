@@ -4,7 +4,7 @@ import { ready } from "../dom/act.js";
 import { findAll, findOne } from "../dom/locate.js";
 import { fireTimer, installClock, pageTime, passTime, takeRolls } from "./clock.js";
 import { changeCount, drawnFrame, idle, nextEvent, watchRealWork } from "./idle.js";
-import { control, controls, flaws, lines, objection, snapshot, Watch } from "./sight.js";
+import { control, controls, fieldValues, flaws, lines, objection, snapshot, Watch } from "./sight.js";
 import { Wire } from "./wire.js";
 
 /**
@@ -51,6 +51,7 @@ class Probe {
   #unloaded = [];
   objection = objection;
   controls = controls;
+  fieldValues = fieldValues;
   flaws = flaws;
   drawnFrame = drawnFrame;
 

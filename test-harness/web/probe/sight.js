@@ -2,7 +2,7 @@
 
 import { findAll, findOne } from "../dom/locate.js";
 import { describe, isChecked, isControl, isDisabled, isField, nameOf, roleOf } from "../dom/roles.js";
-import { blocks, descendants, isVisible, occurrences, visibleText } from "../dom/text.js";
+import { blocks, descendants, fieldValue, isVisible, occurrences, visibleText } from "../dom/text.js";
 
 /**
  * @typedef {import("../dom/locate.js").Target} Target
@@ -110,6 +110,11 @@ export function control(element) {
     disabled: isDisabled(element),
     isField: isField(element),
   };
+}
+
+/** What the fields hold, also those that are out of sight. */
+export function fieldValues() {
+  return descendants(document.documentElement).flatMap((element) => fieldValue(element) ?? []);
 }
 
 /** The visible controls, each with a target that finds it again. */
