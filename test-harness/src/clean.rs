@@ -26,6 +26,8 @@ pub(crate) struct Played {
     pub world: Rc<World>,
     pub page: Snapshot,
     pub controls: Vec<Control>,
+    /// Whether what it acted on is still there and enabled.
+    pub stays_usable: bool,
     /// The values in the page's `localStorage`.
     pub web_storage: String,
     /// Whether a run waits for an answer.
@@ -240,7 +242,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
             world = Rc::new(session.world().await?);
         }
         let changes = without_times(before.value()) != without_times(world.value());
-        let (mut controls, mut web_storage) = Default::default();
+        let (mut controls, mut stays_usable, mut web_storage) = Default::default();
         if in_detail {
             holding.extend(this.expectations.iter().cloned());
             for expectation in std::mem::take(&mut holding) {
@@ -249,6 +251,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
                 }
             }
             controls = session.controls().await?;
+            stays_usable = session.control_for(&this.action).await?.is_some_and(|now| !now.disabled);
             web_storage = session.probe("webStorage()").await?;
         }
         let (page, is_asking) = (session.take.page.clone(), session.is_asking());
@@ -259,6 +262,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
             world: world.clone(),
             page,
             controls,
+            stays_usable,
             web_storage,
             is_asking,
             holding: holding.clone(),

@@ -2,7 +2,7 @@
 
 use opkit_sdk_schema::{RunStatus, Step};
 
-use super::{Depth, action_of, concerns_data, has_word, kept, restore, shortfall};
+use super::{DESTRUCTIVE, Depth, action_of, concerns_data, has_word, kept, restore, shortfall};
 use crate::clean::Clean;
 use crate::finding::{Finding, Verdict};
 use crate::report::EventKind;
@@ -23,9 +23,10 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     session.take.script.rewind(clean.model_calls_before(origin));
     session.take_effects();
     if let Some(refusal) = repeat(session, clean, origin, index).await? {
-        let fix = "Put the control back in a `finally`, for every way in which the call or the run can end.";
+        let fix = "Put the control back in a `finally`, however the call or the run ends, or offer a Retry.";
         return refusal
             .recast("verify/stuck", format!("after {fault}, {action} is no longer possible"), fix)
+            .diff(shortfall(clean, index, &session.world().await?).missing)
             .certain()
             .fail();
     }
@@ -130,19 +131,23 @@ async fn repeat(
             return Ok(None);
         }
     }
+    // Nobody types an entry anew when the page has taken it and offers to try again.
+    let stored = session.world().await?;
+    let is_taken = |text| stored.holds(text) && !clean.before(origin).world.holds(text);
+    if clean.typed_for(origin).any(is_taken) && take_retry(session, clean).await? {
+        return Ok(None);
+    }
     let mut refusal = None;
     if refill(session, clean, origin).await? {
         refusal = act(session, action).await?;
     }
-    if !session.take.effects.any()
-        && click_new(session, clean, &RETRY_WORDS).await?
-        && session.take.effects.any()
-    {
+    if !session.take.effects.any() && take_retry(session, clean).await? {
         return Ok(None);
     }
     for depth in [Depth::LeadUp, Depth::All] {
         if !session.take.effects.any() {
-            click_new(session, clean, &DISMISS_WORDS).await?;
+            let offered = new_buttons(session, clean).await?;
+            session.try_control(offered.iter().find(|button| has_word(&button.name, &DISMISS_WORDS))).await?;
             restore(session, clean, origin, depth).await?;
             session.take_effects();
             refusal = act(session, action).await?;
@@ -189,14 +194,29 @@ pub(crate) async fn refill(session: &mut Session, clean: &Clean, index: usize) -
     Ok(true)
 }
 
-/// Clicks a button with one of these words that the clean run never had, and says whether there was one.
-async fn click_new(session: &mut Session, clean: &Clean, words: &[&str]) -> Verdict<bool> {
+/// Clicks the page's own Retry, and says whether that set anything going.
+async fn take_retry(session: &mut Session, clean: &Clean) -> Verdict<bool> {
+    let offered = new_buttons(session, clean).await?;
+    if let Some(retry) = offered.iter().find(|button| has_word(&button.name, &RETRY_WORDS)) {
+        return Ok(session.try_control(Some(retry)).await? && session.take.effects.any());
+    }
+    // In another language it is known only by being the one new button, and by starting a run.
+    let [only] = &offered[..] else { return Ok(false) };
+    let has_run = !has_word(&only.name, &DESTRUCTIVE)
+        && session.try_control(Some(only)).await?
+        && session.take.effects.runs.len() > session.take.effects.polls;
+    if !has_run {
+        session.take_effects();
+    }
+    Ok(has_run)
+}
+
+/// The buttons that the clean run never had.
+async fn new_buttons(session: &mut Session, clean: &Clean) -> Verdict<Vec<Control>> {
     let is_known = |control: &Control| {
         clean.played.iter().flat_map(|played| &played.controls).any(|known| known.name == control.name)
     };
-    let controls = session.controls().await?;
-    let offered = controls
-        .into_iter()
-        .find(|control| !control.is_field && has_word(&control.name, words) && !is_known(control));
-    session.try_control(offered.as_ref()).await
+    let mut controls = session.controls().await?;
+    controls.retain(|control| !control.is_field && !is_known(control));
+    Ok(controls)
 }

@@ -75,7 +75,13 @@ pub(crate) fn shortfall(clean: &Clean, index: usize, world: &World) -> Shortfall
     let origin = clean.origin(index);
     let saves = clean.played[origin..=index].iter().flat_map(|played| &played.effects.saves);
     let midway: Vec<_> = saves.map(|saved| clean.mask.shape(&World::of_state(saved.clone()))).collect();
-    Shortfall::of(&clean.mask.shape(world), &clean.shape_before(origin), &midway, &clean.shape_after(index))
+    let (seen, before, after) =
+        (clean.mask.shape(world), clean.shape_before(origin), clean.shape_after(index));
+    // A step that only takes something away would otherwise lack nothing even before it is done.
+    if seen == before {
+        return Shortfall { missing: after.diff(&seen), duplicates: Vec::new() };
+    }
+    Shortfall::of(&seen, &before, &midway, &after)
 }
 
 /// Whether a line of a diff has some of the user's data in it.

@@ -170,13 +170,14 @@ impl Session {
 
     /// A fault that never fired has tested nothing.
     pub fn demand_held(&self) -> Verdict {
-        match self.take.hold {
-            Some(hold) if !self.take.has_held => Err(Stop::broken(format_args!(
-                "the step went otherwise than in the clean run, so there was no chance to {}",
-                hold.describe()
-            ))),
-            _ => Ok(()),
-        }
+        let Some(hold) = self.take.hold.filter(|_| !self.take.has_held) else { return Ok(()) };
+        let reason = format!(
+            "the step went otherwise than in the clean run, so there was no chance to {}",
+            hold.describe()
+        );
+        // Dice are a reason to go otherwise, and nothing that the author could mend.
+        let has_rolled = self.take.effects.rolls > 0 || self.app.backend_rolls_dice;
+        Err(if has_rolled { Stop::skipped(reason) } else { Stop::broken(reason) })
     }
 
     /// Lets whatever is held go on, once the session next settles.

@@ -189,11 +189,7 @@ async fn interrupt(
         &short,
         &format!("when the host restarts while {action}, the result is stored twice"),
     )?;
-    let (was, clean_end) = (clean.shape_before(index), clean.shape_after(index));
-    // A step that only takes something away is missing nothing even before it is done.
-    let is_untouched = was != clean_end && clean.mask.shape(&now) == was;
-    let has_landed =
-        short.missing.is_empty() && !is_untouched && !played.is_asking && (played.changes || has_ended);
+    let has_landed = short.missing.is_empty() && !played.is_asking && (played.changes || has_ended);
     if has_landed {
         return if view == View::Open { go_on(session, clean, index).await } else { Ok(()) };
     }
@@ -226,13 +222,10 @@ fn looks_done(session: &Session, clean: &Clean, index: usize) -> bool {
 /// The step landed although the view was not told. The view must still be fit for the next one.
 async fn go_on(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     let action = &clean.moves()[index].action;
-    let played = &clean.played[index];
-    let was_usable =
-        played.controls.iter().any(|control| control.name == played.control.name && !control.disabled);
     let is_disabled = async |session: &mut Session| {
         Ok::<_, Stop>(session.control_for(action).await?.is_some_and(|control| control.disabled))
     };
-    if was_usable && is_disabled(session).await? {
+    if clean.played[index].stays_usable && is_disabled(session).await? {
         again::refill(session, clean, index).await?;
         if is_disabled(session).await? {
             let fix =
@@ -255,6 +248,7 @@ async fn go_on(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
         }
     }
     session.take.script.rewind(clean.model_calls_before(index + 1));
+    session.take_effects();
     for later in &clean.moves()[index + 1..=next] {
         if !session.try_to(&later.action).await? {
             return Ok(());

@@ -220,6 +220,7 @@ impl Shortfall {
 
     fn compare_lists(&mut self, wanted: &[Shape], seen: &[Shape], path: &str, leeway: &Leeway) {
         let mut extras = unmatched(seen, wanted);
+        let mut unmet = Vec::new();
         for record in unmatched(wanted, seen) {
             let attempts = extras.iter().map(|extra| Self::between(record, extra, path, leeway)).enumerate();
             let best = attempts
@@ -230,23 +231,23 @@ impl Shortfall {
                     extras.remove(index);
                     self.duplicates.extend(within.duplicates);
                 }
-                None => {
-                    self.missing.push(line('-', path, record));
-                    // What stands in its place shows how the two differ.
-                    if let [instead] = extras[..] {
-                        self.missing.push(line('+', path, instead));
-                    }
-                }
+                None => unmet.push(line('-', path, record)),
             }
         }
-        for extra in extras {
+        let is_known = |extra: &&Shape| {
             let equals = |known: &Shape| {
                 known.keys().eq(extra.keys()) && Self::between(known, extra, path, leeway).missing.is_empty()
             };
-            if leeway.known.iter().any(|(at, known)| at == path && equals(known)) {
-                self.duplicates.push(line('+', path, extra));
-            }
+            leeway.known.iter().any(|(at, known)| at == path && equals(known))
+        };
+        // A half-made record in place of one that is missing is that one, unfinished.
+        let twins = extras.iter().copied().filter(is_known).skip(unmet.len());
+        self.duplicates.extend(twins.map(|twin| line('+', path, twin)));
+        // What stands in a record's place shows how the two differ.
+        if let ([_], [instead]) = (&unmet[..], &extras[..]) {
+            unmet.push(line('+', path, instead));
         }
+        self.missing.append(&mut unmet);
     }
 }
 

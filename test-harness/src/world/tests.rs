@@ -58,6 +58,7 @@ fn a_second_attempt_may_leave_a_log_and_a_higher_count_but_no_twin() {
     assert_eq!(judge(5, 9, json!([done, { "text": "a", "status": "pending" }])), (0, 1));
     assert_eq!(judge(5, 11, json!([done])), (2, 0));
     assert_eq!(judge(5, 9, json!([])), (1, 0));
+    assert_eq!(judge(5, 9, json!([{ "text": "a", "status": "pending" }])), (2, 0));
 }
 
 #[test]
