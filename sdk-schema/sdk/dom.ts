@@ -3,6 +3,9 @@
 type Child = Node | string | number | false | null | undefined;
 type Tags = HTMLElementTagNameMap;
 type Properties<E> = Partial<Omit<E, "innerHTML" | "outerHTML" | "style">>;
+type Attributes = {
+  [name in "class" | "for" | `aria-${string}` | `data-${string}`]?: string | number | boolean | null;
+};
 
 /** The element that `selector` names. It throws when there is none, rather than fail later on `null`. */
 export function find<E extends Element = HTMLElement>(selector: string, within: ParentNode = document): E {
@@ -14,15 +17,27 @@ export function find<E extends Element = HTMLElement>(selector: string, within: 
 /** Makes an element: `h("button", { className: "quiet", onclick }, "Delete")`. */
 export function h<T extends keyof Tags>(
   tag: T,
-  properties: Properties<Tags[T]> = {},
+  properties: Properties<Tags[T]> & Attributes = {},
   ...children: Child[]
 ): Tags[T] {
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) set(element, name, value);
   for (const child of children) {
     if (child instanceof Node) element.append(child);
     else if (child || child === 0) element.append(String(child));
   }
   return element;
+}
+
+/** A property if the element has one that can be set, and else an attribute. */
+function set(element: Element, name: string, value: unknown): void {
+  const key = /^on[A-Z]/.test(name) ? name.toLowerCase() : name;
+  if ((key in element || value instanceof Object) && Reflect.set(element, key, value)) return;
+  if (value instanceof Object) throw new TypeError(`<${element.localName}> cannot be given a \`${name}\`.`);
+  if (value === null || value === undefined) return;
+  // ARIA spells its booleans out, and HTML goes by presence.
+  if (typeof value === "boolean" && !key.startsWith("aria-")) element.toggleAttribute(key, value);
+  else element.setAttribute(key, String(value));
 }
 
 const drawnFrom = new WeakMap<Element, string>();
