@@ -158,6 +158,11 @@ impl Clean {
             || self.shape_after(index).is_outgrown_by(&self.shape_before(index))
     }
 
+    /// Whether the move, or one before it, works a checkbox or a switch.
+    pub fn ticks(&self, index: usize) -> bool {
+        self.played[..=index].iter().any(|played| played.control.checked.is_some())
+    }
+
     /// The texts typed in the lead-up to a move, or by the move itself.
     pub fn typed_for(&self, index: usize) -> impl Iterator<Item = &str> {
         self.moves()[self.lead_up(self.origin(index)).start..=index].iter().filter_map(Move::typed)

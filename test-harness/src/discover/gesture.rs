@@ -45,7 +45,9 @@ pub(super) fn gestures(offers: &[Offer]) -> Vec<Gesture> {
 }
 
 fn fields_for(offer: &Offer, offers: &[Offer]) -> Vec<Offer> {
-    if offer.purpose == Purpose::Click && (offer.says(&DESTRUCTIVE) || offer.says(&RETREATS)) {
+    // "Keep" and "Close ticket" are no way out when they send a form.
+    let sends = offer.submits && !offer.is_in_dialog && !offer.says(&["cancel"]);
+    if offer.purpose == Purpose::Click && (offer.says(&DESTRUCTIVE) || offer.says(&RETREATS) && !sends) {
         return Vec::new();
     }
     let listed = offer.fields.iter().filter_map(|&index| offers.get(index));

@@ -64,10 +64,10 @@ fn record_of_keys(prompt: &str) -> Value {
     keys.map(member).collect::<Map<_, _>>().into()
 }
 
-/// The first of the words that the prompt lets the model choose from.
+/// One of the words that the prompt lets the model choose from.
 fn choice_in(prompt: &str) -> Option<&str> {
     static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)one of(?: these| the following)?\W+(\w+)|(\w+)["'`]?(?:, ["'`]?\w+["'`]?)*,? or ["'`]?\w+"#)
+        Regex::new(r#"(?i)one of(?: these| the following)?\W+(\w+)|(\w+)["'`]?,? or ["'`]?\w+"#)
             .expect("the pattern is valid")
     });
     let found = CHOICE.captures(prompt)?;
@@ -91,7 +91,7 @@ mod tests {
                 json!([{ "front": REPLY, "back": REPLY }]),
             ),
             (r#"Return a JSON list of steps for ["Amber falcon"]"#, json!([REPLY])),
-            ("Is it positive, neutral or negative?", json!("positive")),
+            ("Answer with one word, bug, feature or question:", json!("feature")),
         ] {
             assert_eq!(guesses(prompt, &known)[0]["reply"], reply, "{prompt}");
         }

@@ -4,9 +4,9 @@ use opkit_sdk_schema::{RunStatus, Step};
 
 use super::{DESTRUCTIVE, Depth, action_of, concerns_data, has_word, kept, restore, shortfall};
 use crate::clean::Clean;
-use crate::finding::{Finding, Verdict};
+use crate::finding::{Finding, Stop, Verdict};
 use crate::report::EventKind;
-use crate::stage::{Control, Session};
+use crate::stage::{Control, LONG_WHILE, Session};
 use crate::world::Shortfall;
 
 const RETRY_WORDS: [&str; 6] = ["retry", "try", "again", "resume", "continue", "carry"];
@@ -24,11 +24,14 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     session.take_effects();
     if let Some(refusal) = repeat(session, clean, origin, index).await? {
         let fix = "Put the control back in a `finally`, however the call or the run ends, or offer a Retry.";
-        return refusal
+        let stuck = refusal
             .recast("verify/stuck", format!("after {fault}, {action} is no longer possible"), fix)
-            .diff(shortfall(clean, index, &session.world().await?).missing)
-            .certain()
-            .fail();
+            .diff(shortfall(clean, index, &session.world().await?).missing);
+        session.seal_evidence().await;
+        if goes_by_itself(session, clean, origin).await? {
+            return Err(Stop::skipped("its control is there only for a while"));
+        }
+        return stuck.certain().fail();
     }
     for later in origin + 1..=index {
         session.try_to(&clean.moves()[later].action).await?;
@@ -80,6 +83,15 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
         }
     }
     Ok(())
+}
+
+/// Whether the move's control leaves in time without any fault, as a toast's Undo does.
+async fn goes_by_itself(session: &mut Session, clean: &Clean, index: usize) -> Verdict<bool> {
+    let action = &clean.moves()[index].action;
+    clean.play_before(session, index).await?;
+    let was_there = session.control_for(action).await?.is_some();
+    session.settle_for(LONG_WHILE).await?;
+    Ok(was_there && session.control_for(action).await?.is_none())
 }
 
 /// Whether a move that only reads has come true after all, because the page asked again by itself.

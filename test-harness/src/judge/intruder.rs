@@ -48,6 +48,10 @@ impl Intruder {
         is_possible.then(|| Self::Runs(run.operation.clone(), input))
     }
 
+    pub fn ticks(&self) -> bool {
+        matches!(self, Self::Plays(other, last) if other.ticks(*last))
+    }
+
     /// What may differ between states that both it and the clean run have had a hand in.
     pub fn mask(&self, clean: &Clean) -> Mask {
         match self {

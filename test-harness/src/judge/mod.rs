@@ -63,7 +63,13 @@ pub(crate) async fn restore(session: &mut Session, clean: &Clean, index: usize, 
         let is_spent = this
             .typed()
             .is_some_and(|text| !lead_up.contains(&earlier) && !clean.before(index).page.has_in_field(text));
-        if played.is_harmless() && this.is_input() && !is_spent {
+        if !played.is_harmless() || !this.is_input() || is_spent {
+            continue;
+        }
+        // A second click would untick a box that is already as the move left it.
+        let was =
+            played.control.checked.filter(|_| matches!(played.control.role.as_str(), "checkbox" | "switch"));
+        if was.is_none() || session.control_for(&this.action).await?.is_some_and(|now| now.checked == was) {
             session.try_to(&this.action).await?;
         }
     }

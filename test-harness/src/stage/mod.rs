@@ -31,7 +31,7 @@ pub(crate) use host::reason;
 pub(crate) use model::{Exchange, Script};
 use outside::Wires;
 use runs::Runs;
-pub(crate) use settle::{MOMENT, Until, WHILE};
+pub(crate) use settle::{LONG_WHILE, MOMENT, Until, WHILE};
 pub(crate) use tab::{Control, Line, LineKind, Snapshot};
 use tab::{Outcome, Tab};
 

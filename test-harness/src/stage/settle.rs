@@ -13,6 +13,8 @@ use crate::report::EventKind;
 pub(crate) const MOMENT: f64 = 80.0;
 /// Page time for which a person waits before giving up on seeing anything.
 pub(crate) const WHILE: f64 = 1000.0;
+/// Page time by which whatever is late has come, and whatever is passing has gone.
+pub(crate) const LONG_WHILE: f64 = LONGEST - CALM;
 /// Page time without an effect, after which a step has settled.
 const CALM: f64 = 6000.0;
 /// A page that still has effects after this long will have them for ever.
@@ -48,7 +50,7 @@ impl Session {
         for _ in 0..if self.app.loads_lazily { 60 } else { 2 } {
             self.probe::<Value>("drawnFrame()").await?;
         }
-        self.take_turns(LONGEST - CALM, Some(&Until::Met(next))).await.map(drop)
+        self.take_turns(LONG_WHILE, Some(&Until::Met(next))).await.map(drop)
     }
 
     async fn take_turns(&mut self, mut calm: f64, until: Option<&Until>) -> Verdict<bool> {

@@ -154,6 +154,10 @@ impl<'r> Race<'r> {
         if is_agent && !second.failures().is_empty() || !known.news(&second.lines).is_empty() {
             owed = owed.shared_with(&after);
         }
+        // In turn, a second click undoes a box that both views, at once, meant to tick.
+        if self.intruder.ticks() && clean.ticks(index) {
+            owed = owed.filter(|_, value| !matches!(value, "true" | "false"));
+        }
         let action = action_of(clean, index);
         let fix = "Apply each change to the state as it is at the moment of saving (`context.update`, the SDK's `store.update`), \
                    or tell the user when a save is refused.";

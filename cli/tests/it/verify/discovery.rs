@@ -134,3 +134,11 @@ fn coverage_names_what_the_written_scenarios_leave_out() {
         json!([{ "role": "button", "name": "Summarize" }, { "role": "button", "name": "Delete …" }]);
     assert_eq!(coverage["unreached_controls"], controls);
 }
+
+#[test]
+fn a_form_is_filled_in_although_its_button_sounds_like_a_way_out() {
+    let sandbox = without_scenarios("notes");
+    sandbox.edit("app/web/index.html", ">Add<", ">Keep<");
+    let report = verify(&sandbox, &["--suite", "scenario"]);
+    assert!(ids(&report, "passed").iter().any(|id| id.starts_with("scenario/keep")), "{report:#}");
+}
