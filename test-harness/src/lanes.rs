@@ -15,6 +15,8 @@ use crate::suites::Case;
 use crate::{Event, Options};
 
 const MOST_LANES: usize = 8;
+/// A spare lane fills the moments in which the others wait. With fewer cases for each, it would not repay its start.
+const CASES_WORTH_A_SPARE_LANE: usize = 32;
 
 pub(crate) struct Lanes<'l> {
     pub app: Rc<App>,
@@ -89,8 +91,10 @@ impl<'l> Lanes<'l> {
             }
             results
         };
-        let mut results: Vec<_> =
-            join_all((0..self.width()).map(|_| lane())).await.into_iter().flatten().collect();
+        let is_long = cases.len() >= CASES_WORTH_A_SPARE_LANE * self.width();
+        let has_spare = is_long && self.options.jobs.is_none() && !self.options.headed;
+        let lanes = (0..self.width() + usize::from(has_spare)).map(|_| lane());
+        let mut results: Vec<_> = join_all(lanes).await.into_iter().flatten().collect();
         results.sort_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }
