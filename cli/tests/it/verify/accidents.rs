@@ -19,7 +19,7 @@ fn small_random_numbers_and_the_order_of_a_set_fail_nothing() {
 
 #[test]
 fn a_fault_is_still_found_beside_random_numbers() {
-    let sandbox = notes_with("random.randint(1, 3)");
+    let sandbox = notes_with("random.random()");
     let save = r#"    context.update(lambda state: {**state, "notes": [note, *state.get("notes", [])]})
 "#;
     let again = r#"    context.update(lambda state: {**state, "count": len(state["notes"])})
