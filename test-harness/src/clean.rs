@@ -158,7 +158,7 @@ impl Clean {
             || self.shape_after(index).is_outgrown_by(&self.shape_before(index))
     }
 
-    /// Whether the move, or one before it, works a checkbox or a switch.
+    /// Whether the move, or one before it, works a control that is on or off: a box, radio, tab or option.
     pub fn ticks(&self, index: usize) -> bool {
         self.played[..=index].iter().any(|played| played.control.checked.is_some())
     }

@@ -91,6 +91,7 @@ mod tests {
                 json!([{ "front": REPLY, "back": REPLY }]),
             ),
             (r#"Return a JSON list of steps for ["Amber falcon"]"#, json!([REPLY])),
+            ("Is it positive, neutral or negative?", json!("neutral")),
             ("Answer with one word, bug, feature or question:", json!("feature")),
         ] {
             assert_eq!(guesses(prompt, &known)[0]["reply"], reply, "{prompt}");

@@ -99,9 +99,10 @@ pub(crate) fn concerns_data(clean: &Clean, lines: &[String]) -> bool {
 /// The first of the typed texts that is not stored, not shown and in no field, even one out of sight.
 pub(crate) async fn lost_typing<'t>(
     session: &mut Session,
+    stored: &World,
     typed: impl IntoIterator<Item = &'t str>,
 ) -> Verdict<Option<&'t str>> {
-    let (stored, fields): (_, Vec<String>) = (session.world().await?, session.probe("fieldValues()").await?);
+    let fields: Vec<String> = session.probe("fieldValues()").await?;
     let is_there = |text| {
         stored.holds(text)
             || session.take.page.shows(text)

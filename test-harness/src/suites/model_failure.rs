@@ -85,7 +85,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
             .fail();
     }
     let was_typed = |text: &&str| clean.before(origin).page.has_in_field(text);
-    if let Some(text) = lost_typing(session, clean.typed_for(index).filter(was_typed)).await? {
+    if let Some(text) = lost_typing(session, &now, clean.typed_for(index).filter(was_typed)).await? {
         let message = format!("when the model fails, {action} throws away what the user typed");
         let finding = Finding::new(
             "verify/typed-text-lost",

@@ -87,7 +87,8 @@ async fn meddle(
     session.release();
     session.settle().await?;
 
-    if let Some(text) = lost_typing(session, typed.iter().map(String::as_str)).await? {
+    let stored = session.world().await?;
+    if let Some(text) = lost_typing(session, &stored, typed.iter().map(String::as_str)).await? {
         let fix = "Keep the fields disabled until `load()` has answered, or leave alone a field that the user has touched.";
         let finding = Finding::new("verify/typed-text-lost", format!("text typed {when} is lost"), fix);
         return finding.expected(format!("{} in its field, or stored", quote(text))).standalone().fail();
@@ -95,7 +96,7 @@ async fn meddle(
     let fix = "Allow no save before `load()` has succeeded. On a conflict, apply the change to the newer state instead of saving the old one again.";
     let loss =
         Finding::new("verify/load-race", format!("acting {when} destroys stored data"), fix).standalone();
-    let stored = demand_no_loss(session, clean, [&before, &before], loss.clone()).await?;
+    demand_no_loss(session, clean, [&before, &before], loss.clone()).await?;
     // The new text contains the old, so a record that took the other's place leaves no gap.
     let has_displaced = |old: &&str| {
         typed.iter().any(|new| new != old && new.contains(old) && stored.holds(new))
