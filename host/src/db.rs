@@ -7,6 +7,7 @@ use std::time::Duration;
 use rusqlite::types::Type;
 use rusqlite::{Connection, OpenFlags, Row, TransactionBehavior};
 use serde_json::value::RawValue;
+use tokio_util::task::TaskTracker;
 
 use crate::{Error, Result, json};
 
@@ -72,6 +73,33 @@ pub fn raw_column(row: &Row, index: usize) -> rusqlite::Result<Box<RawValue>> {
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, Box::new(error)))
 }
 
+/// The databases of one host. Closing one writes to it, so the host must see that through before it leaves.
+#[derive(Clone, Default)]
+pub struct Databases {
+    closing: TaskTracker,
+}
+
+impl Databases {
+    pub fn add<T>(&self, open: impl Fn() -> Result<T> + Send + Sync + 'static) -> Db<T> {
+        let closing = self.closing.clone();
+        let open = move || if closing.is_closed() { Err(Error::stopping()) } else { open() };
+        Db { opened: Arc::default(), open: Arc::new(open) }
+    }
+
+    /// Drops what holds databases, on another thread.
+    pub fn close(&self, holder: impl Send + 'static) {
+        self.closing.spawn_blocking(move || drop(holder));
+    }
+
+    pub fn open_no_more(&self) {
+        self.closing.close();
+    }
+
+    pub async fn all_closed(&self) {
+        self.closing.wait().await;
+    }
+}
+
 /// A database that opens on first use and serves its callers in turn.
 pub struct Db<T> {
     opened: Arc<tokio::sync::Mutex<Option<T>>>,
@@ -79,8 +107,9 @@ pub struct Db<T> {
 }
 
 impl<T: Send + 'static> Db<T> {
-    pub fn new(open: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
-        Self { opened: Arc::default(), open: Arc::new(open) }
+    /// Gives up the open database, after the calls that came first.
+    pub async fn take(&self) -> Option<T> {
+        self.opened.lock().await.take()
     }
 
     /// Once begun, `work` runs to its end even if the caller goes away.

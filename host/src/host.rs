@@ -15,7 +15,7 @@ use crate::activity::Activity;
 use crate::api::Preparation;
 use crate::catalog::Catalog;
 use crate::conversation::Conversations;
-use crate::db::{Db, Durability, blocking};
+use crate::db::{Databases, Db, Durability, blocking};
 use crate::events::{Events, Filter, Subscription};
 use crate::grants::Waiters;
 use crate::home::{HostSettings, Tokens};
@@ -79,6 +79,7 @@ pub struct Shared {
     pub(crate) mode: Mode,
     pub(crate) settings: HostSettings,
     pub(crate) tokens: Tokens,
+    pub(crate) databases: Databases,
     pub(crate) catalog: Db<Catalog>,
     pub(crate) instances: Instances,
     pub(crate) versions: Mutex<HashMap<String, Arc<Version>>>,
@@ -132,8 +133,10 @@ impl Host {
         let unconfigured = if mode == Mode::Dev { Unconfigured::Placeholder } else { Unconfigured::Fail };
         let mut private_dirs = vec![home.root().to_owned(), user_home.root().to_owned()];
         private_dirs.dedup();
+        let databases = Databases::default();
         let host = Self(Arc::new(Shared {
-            catalog: Db::new(move || Catalog::open(&catalog_file, durability)),
+            catalog: databases.add(move || Catalog::open(&catalog_file, durability)),
+            databases,
             instances: Instances::default(),
             versions: Mutex::default(),
             runners: Runners::new(RunnerConfig {
@@ -220,7 +223,12 @@ impl Host {
         self.events.close();
     }
 
-    pub(crate) fn release_home(&self) {
+    /// Leaves the home at rest, so that it can be copied.
+    pub(crate) async fn release_home(&self) {
+        self.databases.open_no_more();
+        self.databases.close(self.catalog.take().await);
+        self.instances.close_all(&self.databases).await;
+        self.databases.all_closed().await;
         self.lock.lock().take();
     }
 }
@@ -229,7 +237,7 @@ async fn tidy(host: Weak<Shared>) {
     loop {
         tokio::time::sleep(TIDY_EVERY).await;
         let Some(host) = host.upgrade().map(Host) else { return };
-        host.instances.close_unused(0);
+        host.instances.close_unused(0, &host.databases);
         host.release_unused_versions();
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::OwnedRwLockReadGuard;
 
 use crate::api::RawDocument;
 use crate::catalog::{App, InstanceRow};
-use crate::db::Db;
+use crate::db::{Databases, Db};
 use crate::events::{Events, Notice};
 use crate::runs::LiveRuns;
 use crate::store::{Generation, Store};
@@ -87,7 +87,7 @@ impl Instances {
         self.0.lock().shift_remove(id);
     }
 
-    pub fn close_unused(&self, keep: usize) {
+    pub fn close_unused(&self, keep: usize, databases: &Databases) {
         let mut open = self.0.lock();
         let mut excess = open.len().saturating_sub(keep);
         let unused = open.extract_if(.., |_, instance| {
@@ -97,8 +97,13 @@ impl Instances {
         });
         let unused: Vec<_> = unused.collect();
         if !unused.is_empty() {
-            // Closing a database writes to it.
-            tokio::task::spawn_blocking(move || drop(unused));
+            databases.close(unused);
+        }
+    }
+
+    pub async fn close_all(&self, databases: &Databases) {
+        for instance in self.open() {
+            databases.close(instance.store.take().await);
         }
     }
 }
@@ -132,11 +137,11 @@ impl Host {
                 folder: folder.clone(),
                 live: LiveRuns::new(self.settings.parallel_runs.get().into()),
                 events: self.events.clone(),
-                store: Db::new(move || Store::open(&folder, &id, durability)),
+                store: self.databases.add(move || Store::open(&folder, &id, durability)),
             })
         };
         let instance = self.instances.0.lock().entry(row.id.clone()).or_insert_with(make).clone();
-        self.instances.close_unused(IDLE_INSTANCES);
+        self.instances.close_unused(IDLE_INSTANCES, &self.databases);
         instance
     }
 

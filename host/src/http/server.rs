@@ -79,7 +79,7 @@ impl Server {
         let _ = tokio::time::timeout(LAST_REPLIES, tasks.wait()).await;
         // The next host must not start on data that a request here is still changing.
         let _turn = host.catalog_turn.lock().await;
-        host.release_home();
+        host.release_home().await;
         drop(self.address);
     }
 }

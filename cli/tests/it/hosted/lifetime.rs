@@ -89,6 +89,21 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     folder.read_dir().unwrap().flat_map(|entry| read(entry.unwrap().path())).collect()
 }
 
+/// People copy the folder next, and a database that is still closing would be copied torn.
+#[test]
+fn stop_returns_with_every_database_closed() {
+    let sandbox = at_rest();
+    std::fs::write(sandbox.path("large.json"), json!("x".repeat(900_000)).to_string()).unwrap();
+    for _ in 0..3 {
+        sandbox.opkit(&["run", WORKBENCH, "append", "--input", "@large.json"]).succeeded();
+        let is_open = |file: &PathBuf| file.to_string_lossy().ends_with("-wal");
+        let open: Vec<_> = contents(&sandbox.home()).into_keys().filter(is_open).collect();
+        assert!(!open.is_empty());
+        sandbox.opkit(&["stop"]).succeeded();
+        assert_eq!(open.iter().find(|file| file.exists()), None);
+    }
+}
+
 #[test]
 fn a_home_of_a_newer_format_is_refused_and_left_untouched() {
     let sandbox = at_rest();
