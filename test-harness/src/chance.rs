@@ -1,4 +1,4 @@
-//! Keeps an app from failing by the dice that it rolls, or by the time that its user takes.
+//! Keeps an app from failing by the dice that it rolls, or by the time that its user and its model take.
 //!
 //! Two clean runs may roll alike and always take equally long, and then a case seems to have stored the wrong
 //! thing. More clean runs tell the two apart, so they are played, but only once a case has stored something else.
@@ -14,12 +14,8 @@ use crate::report::CaseResult;
 use crate::stage::Variant;
 use crate::suites::Case;
 
-/// Page time that a slow user adds to each step, in milliseconds: enough to change seconds, then minutes.
-const PAUSES: [f64; 2] = [1500.0, 23_000.0];
-/// With the first two, a tossed coin lands alike in all of them once in 2,048 times.
-const RUNS_WITH_DICE: usize = 10;
-/// A roll so rare that no clean run saw it will hardly come up in a case and in each of its replays.
-const REPLAYS_WITH_DICE: usize = 2;
+const FURTHER_RUNS: u32 = 2;
+const FURTHER_RUNS_WITH_DICE: u32 = 10;
 
 /// Plays again the cases that chance may have failed. `derive` gives the cases of some clean runs.
 pub(crate) async fn rule_out(
@@ -42,10 +38,9 @@ pub(crate) async fn rule_out(
         join_all(batch.iter_mut().map(|clean| study(lanes, clean))).await;
     }
 
-    // A page's dice are seeded, so without a wider mask its case would go the same way. Python's are not.
+    // Without a wider mask, a case would go the same way.
     let may_differ = |case: &CaseResult| {
-        let mut pairs = wiser.iter().zip(cleans).filter(|(now, _)| involves(case, now));
-        pairs.any(|(now, before)| now.mask != before.mask || lanes.app.backend_rolls_dice)
+        wiser.iter().zip(cleans).any(|(now, before)| now.mask != before.mask && involves(case, now))
     };
     let doubted: Vec<_> =
         results.iter().filter(|case| may_differ(case)).map(|case| case.id.clone()).collect();
@@ -53,14 +48,10 @@ pub(crate) async fn rule_out(
         return;
     }
     let mut cases = derive(&wiser);
-    for _ in 0..if lanes.app.backend_rolls_dice { REPLAYS_WITH_DICE } else { 1 } {
-        let still_differs =
-            |case: &Case| results.iter().any(|result| result.id == case.id && has_diff(result));
-        cases.retain(|case| doubted.contains(&case.id) && still_differs(case));
-        for replayed in lanes.play(&cases).await {
-            if let Some(result) = results.iter_mut().find(|result| result.id == replayed.id) {
-                *result = replayed;
-            }
+    cases.retain(|case| doubted.contains(&case.id));
+    for replayed in lanes.play(&cases).await {
+        if let Some(result) = results.iter_mut().find(|result| result.id == replayed.id) {
+            *result = replayed;
         }
     }
 }
@@ -69,10 +60,9 @@ pub(crate) async fn rule_out(
 async fn study(lanes: &Lanes<'_>, clean: &mut Rc<Clean>) {
     let Ok(mut session) = lanes.session().await else { return };
     let clean = Rc::make_mut(clean);
-    for nth in 0..if clean.rolls_dice { RUNS_WITH_DICE } else { PAUSES.len() } {
-        let variant = Variant { number: 2 + nth as u32, pause: PAUSES.get(nth).copied().unwrap_or_default() };
+    for nth in 0..if clean.rolls_dice { FURTHER_RUNS_WITH_DICE } else { FURTHER_RUNS } {
         // A scenario need not work for a slow user, who may miss a toast's Undo.
-        if failure_of(clean.learn_from_another(&mut session, variant).await).is_err() {
+        if failure_of(clean.learn_from_another(&mut session, Variant::further(nth)).await).is_err() {
             return;
         }
     }

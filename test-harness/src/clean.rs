@@ -66,14 +66,14 @@ impl Clean {
         let (plot, played) = find_pace(session, plot).await?;
         let exchanges: Rc<[_]> = played.iter().flat_map(|played| played.effects.exchanges.clone()).collect();
         session.begin(&plot.scenario, Script::new(&plot.scenario, exchanges.clone())).await?;
-        session.take.variant.number = 1;
+        session.take.variant = Variant::OPPOSITE;
         session.reopen().await?;
         let mut second = Vec::new();
         // What one more open breaks is for the `reopen` suite to find, and to explain.
         if failure_of(observe(session, &plot, &mut second, false).await)?.is_some() {
             second.clear();
             session.begin(&plot.scenario, Script::new(&plot.scenario, exchanges.clone())).await?;
-            session.take.variant.number = 1;
+            session.take.variant = Variant::OPPOSITE;
             observe(session, &plot, &mut second, false).await?;
         }
 
@@ -89,8 +89,7 @@ impl Clean {
         let data =
             typed.chain(replies).chain(start).filter(|text| text.trim().chars().count() >= SHORTEST_MARKER);
         let data = data.collect::<BTreeSet<_>>().into_iter().collect();
-        let rolls_dice =
-            session.app.backend_rolls_dice || played[1..].iter().any(|played| played.effects.rolls > 0);
+        let rolls_dice = played[1..].iter().any(|played| played.effects.rolls > 0);
         Ok(Self { plot, played, mask, exchanges, lines, data, rolls_dice })
     }
 

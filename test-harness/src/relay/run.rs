@@ -36,36 +36,14 @@ pub struct Held {
     onward: Option<oneshot::Sender<Value>>,
 }
 
-/// What Python is sent, and each [`Call`] of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// To Python: the run is accepted, and none of its code has run. Has `input`.
     Start,
+    /// From Python.
+    Call(Call),
     /// To Python: the host has done what was asked.
     Reply(Call),
-    Progress,
-    Ask,
-    Load,
-    Save,
-    Write,
-    Llm,
-    Result,
-    Error,
-}
-
-impl From<Call> for Kind {
-    fn from(call: Call) -> Self {
-        match call {
-            Call::Progress => Self::Progress,
-            Call::Ask => Self::Ask,
-            Call::Load => Self::Load,
-            Call::Save => Self::Save,
-            Call::Write => Self::Write,
-            Call::Llm => Self::Llm,
-            Call::Result => Self::Result,
-            Call::Error => Self::Error,
-        }
-    }
 }
 
 impl Held {
@@ -114,7 +92,7 @@ impl Run {
         }
         let call = Call::deserialize(kind).ok()?;
         self.open_calls.lock().extend(id.map(|id| (id, call)));
-        Some(call.into())
+        Some(Kind::Call(call))
     }
 }
 

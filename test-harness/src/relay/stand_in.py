@@ -33,17 +33,22 @@ def shorten_sleep() -> None:
         is_alone = not (system.has_threads() or system.has_children())
         real_sleep(min(seconds, 0.001) if is_alone and skipped <= MOST_SECONDS_SKIPPED else seconds)
 
-    vars(time)["sleep"] = sleep
+    # Like the original, it must not turn into a method when a class holds it.
+    vars(time)["sleep"] = staticmethod(sleep)
 
 
 if __name__ == "__main__":
     divert_socket()
     shorten_sleep()
-    # As `-I` would have it, this script's folder is not importable.
-    del sys.path[0]
     # The interpreter's options come first; this process was started with their like.
     while not sys.argv[0].endswith("boot.py"):
         del sys.argv[0]
+    sys.path.append(os.path.dirname(sys.argv[0]))
+    import opkit_dice
+
+    opkit_dice.install()
+    # As `-I` would have it, this script's folder is not importable. The host's script adds its own.
+    del sys.path[0], sys.path[-1]
     with open(sys.argv[0], "rb") as script:
         code = compile(script.read(), sys.argv[0], "exec")
     exec(code, {"__name__": "__main__", "__file__": sys.argv[0]})

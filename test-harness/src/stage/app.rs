@@ -22,8 +22,6 @@ pub(crate) struct App {
     pub epoch: f64,
     /// Whether the page loads code in a way that only the network shows.
     pub loads_lazily: bool,
-    /// Whether Python may draw random numbers or time itself.
-    pub backend_rolls_dice: bool,
     /// Whether a person watches.
     pub is_headed: bool,
     pub trace_stack: Option<StackTracer>,
@@ -41,15 +39,14 @@ impl App {
         let scratch = crate::scratch::folder("opkit-package-").map_err(|error| scratch_failure(&error))?;
         let folder = scratch.path().join("package");
         candidate.write_to(&folder).map_err(|error| scratch_failure(&error))?;
-        let has_source = |endings: &[&str], pattern| {
-            let pattern = regex::bytes::Regex::new(pattern).expect("the pattern is valid");
-            let mut files = candidate.files().iter();
-            files
-                .any(|(path, bytes)| endings.iter().any(|end| path.ends_with(end)) && pattern.is_match(bytes))
-        };
+        let loading = regex::bytes::Regex::new(r"import\s*\(|createElement\(.(script|link)");
+        let loading = loading.expect("the pattern is valid");
+        let is_page = |path: &str| ["js", "html", "htm"].iter().any(|end| path.ends_with(end));
         Ok(Self {
-            loads_lazily: has_source(&["js", "html", "htm"], r"import\s*\(|createElement\(.(script|link)"),
-            backend_rolls_dice: has_source(&[".py"], r"\b(u?random|secrets|monotonic|perf_counter)\b"),
+            loads_lazily: candidate
+                .files()
+                .iter()
+                .any(|(path, bytes)| is_page(path) && loading.is_match(bytes)),
             candidate: candidate.clone(),
             folder,
             python,

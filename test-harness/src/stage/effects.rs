@@ -32,7 +32,7 @@ pub(crate) struct Effects {
     /// Tool calls and requests, by anyone, that change something out there.
     pub sent: Vec<String>,
     pub loads: usize,
-    /// The page's calls of `Math.random`.
+    /// The random numbers that the page and its runs drew.
     pub rolls: usize,
     /// Why the host refused a call of the page.
     pub refusals: Vec<String>,

@@ -14,6 +14,7 @@ mod settle;
 mod steps;
 mod tab;
 mod turns;
+mod variant;
 
 use std::path::{Path, PathBuf};
 use std::pin::pin;
@@ -34,6 +35,7 @@ use runs::Runs;
 pub(crate) use settle::{LONG_WHILE, MOMENT, Until, WHILE};
 pub(crate) use tab::{Control, Line, LineKind, Snapshot};
 use tab::{Outcome, Tab};
+pub(crate) use variant::Variant;
 
 use crate::browser::{Browser, Page};
 use crate::finding::{Finding, Verdict};
@@ -41,15 +43,6 @@ use crate::peers::PeerAnswer;
 use crate::provider::Failure;
 use crate::report::EventKind;
 use crate::world::{World, without_times};
-
-/// What sets a take apart from others of the same scenario.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Variant {
-    /// Decides the page's times and random numbers.
-    pub number: u32,
-    /// Page time that the user adds to each step.
-    pub pause: f64,
-}
 
 /// One instance, from its first moment.
 #[derive(Default)]
@@ -119,6 +112,7 @@ impl Session {
     /// Makes an instance from a copy of another's data, which may be an earlier version's.
     pub async fn begin_from(&mut self, data_dir: &Path, project: Option<&Path>) -> Verdict {
         self.clear().await?;
+        self.take.variant = Variant::AFTERWARDS;
         if let Some(project) = project {
             self.take.project = project.to_owned();
         }
@@ -165,15 +159,7 @@ impl Session {
     async fn load_view(&mut self) -> Verdict {
         self.collect_console();
         self.take.opened += 1;
-        // A minute and a second later, so that even a time without seconds differs.
-        let later = 61_000.0 * f64::from(self.take.variant.number);
-        // The second clean run opens once more, and then rolls the opposite of the first.
-        let (seed, shift) = match self.take.variant.number {
-            1 => (self.take.opened - 1, 0.5),
-            number => (self.take.opened + 100 * number, 0.0),
-        };
-        let start =
-            json!({ "epoch": self.app.epoch + self.take.clock + later, "seed": seed * 7919, "shift": shift });
+        let start = self.take.variant.page_start(self.app.epoch + self.take.clock, self.take.opened);
         let url = self.host.view_url(&self.take.instance);
         self.tab().open(&url, start).await
     }

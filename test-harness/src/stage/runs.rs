@@ -19,6 +19,8 @@ use crate::world::without_times;
 
 /// How often the host is asked about a silent run, which may have failed before Python heard of it.
 const SILENCE: Duration = Duration::from_millis(250);
+/// Real time, since Python's clocks are: enough to change whole seconds.
+const SLOW_MODEL: Duration = Duration::from_secs(1);
 /// A run that has been refused this many model calls is taken to retry for ever.
 const MOST_FAILED_CALLS: usize = 200;
 
@@ -284,11 +286,7 @@ impl Session {
 
     /// Passes a message on, and says whether a page could now see something new.
     async fn pass(&mut self, index: usize, mut message: Held) -> Verdict<bool> {
-        if message.kind == Kind::Llm {
-            // Silence times out at once, and nothing else does, however slow the machine.
-            let is_silent = self.take.model_failure == Some(Failure::Silence);
-            message.body["timeout_s"] = if is_silent { json!(0.01) } else { json!(600) };
-        }
+        self.adjust(index, &mut message).await;
         let (kind, body) = (message.kind, message.body.clone());
         let followed = &mut self.take.runs.followed[index];
         let boundaries = boundaries_at(followed, &message);
@@ -296,23 +294,50 @@ impl Session {
         message.release();
         self.take.effects.boundaries.extend(&boundaries);
         match (kind, boundaries.last()) {
-            (Kind::Llm, _) => self.take.effects.model_calls += 1,
-            (Kind::Progress, _) => self.take.runs.followed[index].progress = Some(body["value"].clone()),
+            (Kind::Call(Call::Llm), _) => self.take.effects.model_calls += 1,
+            (Kind::Call(Call::Progress), _) => {
+                self.take.runs.followed[index].progress = Some(body["value"].clone())
+            }
             (Kind::Reply(Call::Progress), _) if body.get("error").is_some() => {
                 self.take.runs.followed[index].progress = None
             }
-            (Kind::Save, _) => self.take.runs.followed[index].saving = body["value"].clone(),
-            (Kind::Write, _) => {
+            (Kind::Call(Call::Save), _) => self.take.runs.followed[index].saving = body["value"].clone(),
+            (Kind::Call(Call::Write), _) => {
                 self.evidence.note(EventKind::Save, format!("the run writes {}", body["path"]))
             }
             (_, Some(Boundary::Saved)) => {
                 let document = self.take.runs.followed[index].saving.take();
                 self.saved("the run", document);
             }
-            (Kind::Ask | Kind::Result | Kind::Error, _) => self.await_host(index).await?,
+            (Kind::Call(Call::Ask | Call::Result | Call::Error), _) => self.await_host(index).await?,
             _ => {}
         }
         Ok(matches!(kind, Kind::Reply(Call::Progress | Call::Save)))
+    }
+
+    /// Puts the take's conditions into a message, and takes out what `opkit_dice.py` added.
+    async fn adjust(&mut self, index: usize, message: &mut Held) {
+        match message.kind {
+            Kind::Start => {
+                let earlier =
+                    self.take.runs.all().take(index).filter(|run| run.operation == message.operation);
+                message.body["dice"] = self.take.variant.python_dice(earlier.count());
+            }
+            Kind::Call(Call::Llm) => {
+                // Silence times out at once, and nothing else does, however slow the machine.
+                let is_silent = self.take.model_failure == Some(Failure::Silence);
+                message.body["timeout_s"] = if is_silent { json!(0.01) } else { json!(600) };
+                if self.take.variant.has_slow_model && self.take.effects.model_calls == 0 {
+                    tokio::time::sleep(SLOW_MODEL).await;
+                }
+            }
+            Kind::Call(Call::Result | Call::Error) => {
+                let rolls = message.body.as_object_mut().and_then(|body| body.remove("rolls"));
+                self.take.effects.rolls +=
+                    rolls.and_then(|rolls| rolls.as_u64()).unwrap_or_default() as usize;
+            }
+            _ => {}
+        }
     }
 
     /// Waits until the host has the run as ended or asking.
@@ -388,9 +413,9 @@ impl Session {
 fn boundaries_at(followed: &Followed, message: &Held) -> Vec<Boundary> {
     let own = match message.kind {
         Kind::Start => Some(Boundary::Accepted),
-        Kind::Llm => Some(Boundary::Model),
+        Kind::Call(Call::Llm) => Some(Boundary::Model),
         Kind::Reply(Call::Load) => Some(Boundary::Loaded),
-        Kind::Save => Some(Boundary::Saving),
+        Kind::Call(Call::Save) => Some(Boundary::Saving),
         Kind::Reply(Call::Save) if message.body.get("error").is_none() => Some(Boundary::Saved),
         _ => None,
     };

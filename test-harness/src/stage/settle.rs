@@ -178,8 +178,7 @@ impl Session {
             hold.describe()
         );
         // Dice are a reason to go otherwise, and nothing that the author could mend.
-        let has_rolled = self.take.effects.rolls > 0 || self.app.backend_rolls_dice;
-        Err(if has_rolled { Stop::skipped(reason) } else { Stop::broken(reason) })
+        Err(if self.take.effects.rolls > 0 { Stop::skipped(reason) } else { Stop::broken(reason) })
     }
 
     /// Lets whatever is held go on, once the session next settles.

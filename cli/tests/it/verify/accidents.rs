@@ -19,7 +19,9 @@ fn small_random_numbers_and_the_order_of_a_set_fail_nothing() {
 
 #[test]
 fn a_fault_is_still_found_beside_random_numbers() {
-    let sandbox = notes_with("random.random()");
+    let sandbox = notes_with(
+        r#"{"coin": random.randint(1, 2), "own": random.Random().choice("abc"), "safe": random.SystemRandom().randrange(2)}"#,
+    );
     let save = r#"    context.update(lambda state: {**state, "notes": [note, *state.get("notes", [])]})
 "#;
     let again = r#"    context.update(lambda state: {**state, "count": len(state["notes"])})
@@ -27,6 +29,19 @@ fn a_fault_is_still_found_beside_random_numbers() {
     sandbox.edit("app/backend.py", save, &[save, again].concat());
     let report = sandbox.opkit(&["verify", "app", "--case", "restart/add-and-delete/2/save/open", "--json"]);
     assert_eq!(codes(&report.json()), ["verify/stored-twice"]);
+}
+
+#[test]
+fn a_seeded_generator_gives_its_usual_numbers() {
+    let sandbox = notes_with("random.seed(7) or [random.randint(1, 1000), random.Random(7).random()]");
+    sandbox.write(
+        "app/scenarios/seeded.json",
+        r#"{"steps": [
+            {"run": "add_note", "input": {"text": "Buy tea"}},
+            {"state": "/notes/0/extra", "equals": [332, 0.32383276483316237]}
+        ]}"#,
+    );
+    sandbox.opkit(&["verify", "app", "--case", "scenario/seeded"]).succeeded();
 }
 
 #[test]
