@@ -157,9 +157,9 @@ impl Clean {
             || self.shape_after(index).is_outgrown_by(&self.shape_before(index))
     }
 
-    /// Whether the move, or one before it, works a control that is on or off: a box, radio, tab or option.
-    pub fn ticks(&self, index: usize) -> bool {
-        self.played[..=index].iter().any(|played| played.control.checked.is_some())
+    /// The moves up to this one, from the first that works a control that is on or off.
+    pub fn since_tick(&self, index: usize) -> impl Iterator<Item = usize> {
+        (0..=index).skip_while(|&earlier| self.played[earlier].control.checked.is_none())
     }
 
     /// The texts typed in the lead-up to a move, or by the move itself.

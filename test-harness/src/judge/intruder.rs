@@ -6,11 +6,11 @@ use opkit_sdk_schema::{Manifest, Step};
 use serde_json::Value;
 
 use super::{Depth, has_word, restore, varied, varied_text};
-use crate::clean::Clean;
+use crate::clean::{Clean, Played};
 use crate::finding::Verdict;
 use crate::report::EventKind;
 use crate::stage::{Control, Effects, Session};
-use crate::world::Mask;
+use crate::world::{Facts, Mask};
 
 pub(crate) const FIRST_VIEW: usize = 0;
 pub(crate) const SECOND_VIEW: usize = 1;
@@ -48,8 +48,13 @@ impl Intruder {
         is_possible.then(|| Self::Runs(run.operation.clone(), input))
     }
 
-    pub fn ticks(&self) -> bool {
-        matches!(self, Self::Plays(other, last) if other.ticks(*last))
+    /// What it sets out to store once it has ticked a box.
+    pub fn means_by_ticking(&self, mask: &Mask) -> Facts {
+        let Self::Plays(other, last) = self else { return Facts::default() };
+        let facts = |played: &Played| mask.shape(&played.world).facts();
+        let gains =
+            other.since_tick(*last).map(|at| facts(&other.played[at]).without(&facts(other.before(at))));
+        gains.fold(Facts::default(), |all, gain| all.plus(&gain))
     }
 
     /// What may differ between states that both it and the clean run have had a hand in.

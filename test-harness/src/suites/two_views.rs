@@ -155,8 +155,13 @@ impl<'r> Race<'r> {
             owed = owed.shared_with(&after);
         }
         // In turn, a second click undoes a box that both views, at once, meant to tick.
-        if self.intruder.ticks() && clean.ticks(index) {
-            owed = owed.filter(|_, value| !matches!(value, "true" | "false"));
+        if clean.since_tick(index).next().is_some() {
+            let meant = self.intruder.means_by_ticking(&self.mask);
+            owed = owed.filter(|path, value| {
+                !meant.iter().any(|(at, set)| {
+                    at == path && matches!((set, value), ("true", "false") | ("false", "true"))
+                })
+            });
         }
         let action = action_of(clean, index);
         let fix = "Apply each change to the state as it is at the moment of saving (`context.update`, the SDK's `store.update`), \
