@@ -53,6 +53,7 @@ impl Relay {
         let folder = tempfile::Builder::new().prefix("opkit-relay-").permissions(private).tempdir()?;
         fs::write(folder.path().join("stand_in.py"), include_str!("stand_in.py"))?;
         fs::write(folder.path().join("opkit_dice.py"), include_str!("opkit_dice.py"))?;
+        fs::write(folder.path().join("opkit_pauses.py"), include_str!("opkit_pauses.py"))?;
         fs::write(folder.path().join("python"), include_str!("stand_in.sh"))?;
         fs::set_permissions(folder.path().join("python"), fs::Permissions::from_mode(0o700))?;
         fs::write(folder.path().join("interpreter"), python.executable.as_os_str().as_encoded_bytes())?;

@@ -6,10 +6,6 @@ Running the host's script in this same process saves a second start of the inter
 import _socket
 import os
 import sys
-import time
-
-# A run that sleeps for longer than this in all is taken to sleep for ever, and really does.
-MOST_SECONDS_SKIPPED = 300.0
 
 
 def divert_socket() -> None:
@@ -21,32 +17,17 @@ def divert_socket() -> None:
     relay.close()
 
 
-def shorten_sleep() -> None:
-    """A run moves only when it is let, so its pauses change nothing but how long each case takes."""
-    real_sleep = time.sleep
-    skipped = 0.0
-
-    def sleep(seconds: float, /) -> None:
-        nonlocal skipped
-        system = sys.modules["opkit_runner.system"]
-        skipped += seconds
-        is_alone = not (system.has_threads() or system.has_children())
-        real_sleep(min(seconds, 0.001) if is_alone and skipped <= MOST_SECONDS_SKIPPED else seconds)
-
-    # Like the original, it must not turn into a method when a class holds it.
-    vars(time)["sleep"] = staticmethod(sleep)
-
-
 if __name__ == "__main__":
     divert_socket()
-    shorten_sleep()
     # The interpreter's options come first; this process was started with their like.
     while not sys.argv[0].endswith("boot.py"):
         del sys.argv[0]
     sys.path.append(os.path.dirname(sys.argv[0]))
     import opkit_dice
+    import opkit_pauses
 
     opkit_dice.install()
+    opkit_pauses.install()
     # As `-I` would have it, this script's folder is not importable. The host's script adds its own.
     del sys.path[0], sys.path[-1]
     with open(sys.argv[0], "rb") as script:

@@ -6,7 +6,11 @@ use crate::support::Sandbox;
 /// The notes template, whose notes also get the value of a Python expression.
 fn notes_with(expression: &str) -> Sandbox {
     let sandbox = scaffold("notes");
-    sandbox.edit("app/backend.py", "from opkit import", "import random\nimport time\n\nfrom opkit import");
+    sandbox.edit(
+        "app/backend.py",
+        "from opkit import",
+        "import asyncio\nimport random\nimport time\n\nfrom opkit import",
+    );
     sandbox.edit("app/backend.py", r#""text": text}"#, &format!(r#""text": text, "extra": {expression}}}"#));
     sandbox
 }
@@ -55,4 +59,18 @@ fn a_pause_in_python_is_skipped_unless_it_is_endless() {
     };
     assert_eq!(verify(280)["ok"], true);
     assert_eq!(codes(&verify(3600)), ["verify/run-never-ends"]);
+}
+
+#[test]
+fn an_event_loop_skips_its_pauses_and_keeps_their_order() {
+    let race = "asyncio.run(asyncio.wait_for(asyncio.sleep(100, 'in time'), 200))";
+    let sandbox = notes_with(race);
+    sandbox.write(
+        "app/scenarios/waits.json",
+        r#"{"steps": [{"run": "add_note", "input": {"text": "Buy tea"}}, {"state": "/notes/0/extra", "equals": "in time"}]}"#,
+    );
+    let verify = || sandbox.opkit(&["verify", "app", "--case", "scenario/waits", "--json"]).json();
+    assert_eq!(verify()["ok"], true);
+    sandbox.edit("app/backend.py", "200))", "50))");
+    assert_eq!(codes(&verify()), ["verify/run-failed"]);
 }
