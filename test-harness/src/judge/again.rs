@@ -145,7 +145,7 @@ async fn repeat(
     }
     // Nobody types an entry anew when the page has taken it and offers to try again.
     let stored = session.world().await?;
-    let is_taken = |text| stored.holds(text) && !clean.before(origin).world.holds(text);
+    let is_taken = |text| stored.has_gained(text, &clean.before(origin).world);
     if clean.typed_for(origin).any(is_taken) && take_retry(session, clean).await? {
         return Ok(None);
     }

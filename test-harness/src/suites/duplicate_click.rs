@@ -178,7 +178,7 @@ async fn judge(session: &Session, clean: &Clean, index: usize, how: &str, while_
 
 fn adds_a_record(clean: &Clean, index: usize) -> bool {
     let played = &clean.played[index];
-    let is_stored = |text: &str| played.world.holds(text) && !clean.before(index).world.holds(text);
+    let is_stored = |text: &str| played.world.has_gained(text, &clean.before(index).world);
     clean.shape_before(index).is_outgrown_by(&clean.shape_after(index))
         && played.effects.interventions == 0
         && clean.typed_for(index).any(is_stored)

@@ -54,6 +54,10 @@ impl World {
         self.occurrences(text) > 0
     }
 
+    pub fn has_gained(&self, text: &str, since: &Self) -> bool {
+        self.holds(text) && !since.holds(text)
+    }
+
     /// Whether the text is a stored value, or whole words of one. A key or a piece of an id is not.
     pub fn has_value(&self, text: &str) -> bool {
         fn has(value: &Value, wanted: &str) -> bool {

@@ -54,8 +54,7 @@ async fn said_saved(session: &mut Session, clean: &Clean, index: usize, claim: &
         return Err(Stop::skipped("the page does not show it anew for this step"));
     }
     let stored = session.world().await?;
-    let Some(text) =
-        clean.typed_for(index).find(|text| clean.played[index].world.holds(text) && !stored.holds(text))
+    let Some(text) = clean.typed_for(index).find(|text| clean.played[index].world.has_gained(text, &stored))
     else {
         return Ok(());
     };
