@@ -130,6 +130,13 @@ pub(crate) async fn plots(session: &mut Session) -> Verdict<Vec<Plot>> {
     })
 }
 
+pub(crate) async fn record(session: &mut Session, plot: Plot) -> Verdict<Clean> {
+    match plot.file {
+        Some(_) => Clean::record(session, plot).await,
+        None => discover::record(session, plot).await,
+    }
+}
+
 /// The written scenarios, and those that are found if there are none or more are asked for.
 async fn scenarios(lanes: &Lanes<'_>, app: &App, options: &Options) -> Result<Vec<Found>, Diagnostic> {
     let written = app.candidate.scenarios();
@@ -161,15 +168,17 @@ async fn scenarios(lanes: &Lanes<'_>, app: &App, options: &Options) -> Result<Ve
 
 /// The found scenarios that play the same every time, or that show a fault.
 fn worth_saving(scenarios: Vec<Found>, cleans: &[Rc<Clean>], results: &[CaseResult]) -> Vec<FoundScenario> {
-    let is_sound = |plot: &Plot| {
-        cleans.iter().any(|clean| clean.plot.name == plot.name)
-            || results
-                .iter()
-                .any(|case| case.status == Status::Failed && case.scenario.as_ref() == Some(&plot.name))
-    };
-    let plots =
-        scenarios.into_iter().map(|found| found.plot).filter(|plot| plot.file.is_none() && is_sound(plot));
-    plots.map(|plot| FoundScenario { name: plot.name, scenario: plot.scenario }).collect()
+    let sound = scenarios.into_iter().filter(|found| found.plot.file.is_none()).filter_map(
+        |Found { plot, .. }| {
+            let has_failed = |case: &CaseResult| {
+                case.status == Status::Failed && case.scenario.as_ref() == Some(&plot.name)
+            };
+            let recorded =
+                cleans.iter().find(|clean| clean.plot.name == plot.name).map(|clean| clean.plot.clone());
+            recorded.or(results.iter().any(has_failed).then_some(plot))
+        },
+    );
+    sound.map(|plot| FoundScenario { name: plot.name, scenario: plot.scenario }).collect()
 }
 
 /// Plays the `scenario` suite, beside the cases that need nothing from it, and gives the runs that passed.
@@ -190,7 +199,7 @@ async fn clean_runs(
         let (recorded, Found { plot, doubts, fault }) = (recorded.clone(), found.clone());
         let shared = Rc::new(plot.clone());
         let mut case = Case::new(format!("{SCENARIO}/{}", plot.name), async move |session| {
-            let clean = Clean::record(session, plot.clone()).await?;
+            let clean = record(session, plot.clone()).await?;
             fault.clone().map_or(Ok(()), Finding::fail)?;
             session.evidence.warnings.extend(doubts.clone());
             recorded.borrow_mut().push(Rc::new(clean));

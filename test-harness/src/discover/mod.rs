@@ -26,7 +26,7 @@ use std::rc::Rc;
 use serde_json::json;
 
 use crate::clean::Clean;
-use crate::finding::{Finding, Verdict};
+use crate::finding::{Finding, Stop, Verdict};
 use crate::plot::Plot;
 use crate::stage::Session;
 use crate::suites::Case;
@@ -51,6 +51,24 @@ pub(crate) struct Discovery {
 pub(crate) async fn discover(session: &mut Session) -> Verdict<Discovery> {
     let (finds, has_hung) = search::search(session).await?;
     Ok(Discovery { found: write_up::scenarios(finds), has_hung })
+}
+
+/// The clean run of a found scenario, less the expectations that turn out to have held by chance.
+pub(crate) async fn record(session: &mut Session, mut plot: Plot) -> Verdict<Clean> {
+    loop {
+        let unsteady = match Clean::record(session, plot.clone()).await {
+            Err(Stop::Failed(finding)) if finding.code == "verify/expectation" => finding,
+            other => return other,
+        };
+        // An error in the page is the better explanation.
+        let Some(step) = unsteady.step.filter(|_| session.standing_findings(false).is_empty()) else {
+            return unsteady.fail();
+        };
+        let dropped = plot.scenario.steps.remove(step);
+        plot.scenario.kept.iter_mut().for_each(|kept| kept.retain(|check| *check != dropped));
+        plot = Plot::found(&plot.name, plot.scenario);
+        session.start_case();
+    }
 }
 
 /// Fits the derived cases to found scenarios. Many of those begin alike, and a fault at a step that they

@@ -91,7 +91,7 @@ async fn from_scenarios(
     let mut old = Session::new(Rc::new(app.map_err(Stop::Broken)?), session.browser.clone()).await?;
     let plots = crate::verify::plots(&mut old).await?;
     for plot in plots.into_iter().filter(|plot: &Plot| name.is_none_or(|name| plot.name == name)) {
-        let Some(clean) = failure_as_none(Clean::record(&mut old, plot).await)? else {
+        let Some(clean) = failure_as_none(crate::verify::record(&mut old, plot).await)? else {
             return Err(Stop::skipped("the earlier version fails this scenario itself"));
         };
         // Before each deletion as well, since a scenario may end by deleting what it made.
