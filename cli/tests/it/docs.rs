@@ -231,3 +231,11 @@ fn the_manual_has_every_error_code_of_the_host() {
     codes.retain(|code| !pages.contains(&format!("`{code}`")));
     assert!(codes.is_empty(), "docs/diagnostics.md lacks {codes:?}");
 }
+
+#[test]
+fn each_wording_that_mcp_replaces_is_still_in_use() {
+    let wordings = captures(r#"(?m)^    \("([^"]+)", ""#, &Page::at("cli/src/mcp/hints.rs").text);
+    let code = code_of_every_crate();
+    let unused: Vec<_> = wordings.iter().filter(|wording| code.matches(*wording).count() < 2).collect();
+    assert!(!wordings.is_empty() && unused.is_empty(), "cli/src/mcp/hints.rs replaces {unused:?} in vain");
+}
