@@ -9,6 +9,8 @@ use super::search::Find;
 use crate::plot::{Plot, describe};
 
 const MOST_WORDS: usize = 3;
+/// Not every script has spaces, and two of these must fit in a file's name.
+const MOST_LETTERS: usize = 28;
 
 pub(super) fn scenarios(finds: Vec<Find>) -> Vec<Found> {
     // A path that another goes on from is played as part of that one.
@@ -84,9 +86,9 @@ fn slug(beat: &Beat) -> String {
         (None, Some(Step::Run { run, .. })) => format!("run {run}"),
         (None, _) => "say".into(),
     };
-    let words = phrase.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words = phrase.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.take(MOST_WORDS).collect::<Vec<_>>().join("-").to_lowercase();
-    if name.is_empty() { "click".into() } else { name }
+    if name.is_empty() { "click".into() } else { name.chars().take(MOST_LETTERS).collect() }
 }
 
 fn description(tip: &Beat) -> String {

@@ -38,6 +38,8 @@ pub(super) struct Followed {
     pub turn: Option<Conversing>,
     /// Python announces a write beforehand, so its next message is the first moment after it.
     is_writing: bool,
+    /// Calls that its threads make side by side reach the model one after the other.
+    awaits_model: bool,
     /// What an agent that started it will answer.
     answers: VecDeque<Value>,
     /// The document of a save that the host has not confirmed yet.
@@ -73,6 +75,13 @@ impl Runs {
             RelayEvent::Ended { run_id } => (run_id, None),
         };
         self.messages.entry(run).or_default().push_back(message);
+    }
+
+    fn take_message(&mut self, index: usize) -> Option<Option<Held>> {
+        let Followed { run, awaits_model, .. } = &self.followed[index];
+        let queue = self.messages.get_mut(&run.id)?;
+        let is_call = |message: &Option<Held>| matches!(message, Some(Held { kind: Kind::Call(_), .. }));
+        queue.remove(queue.iter().position(|message| !(*awaits_model && is_call(message)))?)
     }
 
     /// The id of a run that has sent messages and is not followed.
@@ -138,6 +147,7 @@ impl Session {
             answers: VecDeque::new(),
             turn: None,
             is_writing: false,
+            awaits_model: false,
             saving: Value::Null,
             progress: None,
         });
@@ -291,6 +301,9 @@ impl Session {
         let followed = &mut self.take.runs.followed[index];
         let boundaries = boundaries_at(followed, &message);
         followed.is_writing = kind == Kind::Reply(Call::Write) && body.get("error").is_none();
+        if let Kind::Call(Call::Llm) | Kind::Reply(Call::Llm) = kind {
+            followed.awaits_model = kind == Kind::Call(Call::Llm);
+        }
         message.release();
         self.take.effects.boundaries.extend(&boundaries);
         match (kind, boundaries.last()) {
@@ -378,7 +391,7 @@ impl Session {
     async fn next_message(&mut self, index: usize, id: &str) -> Verdict<Option<Held>> {
         let deadline = Instant::now() + self.app.patience();
         loop {
-            if let Some(message) = self.take.runs.messages.get_mut(id).and_then(VecDeque::pop_front) {
+            if let Some(message) = self.take.runs.take_message(index) {
                 return Ok(message);
             }
             tokio::select! {

@@ -1,6 +1,6 @@
 //! What an app stores by chance, or by how long things took, is no fault.
 
-use super::{codes, scaffold};
+use super::{codes, ids, scaffold};
 use crate::support::Sandbox;
 
 /// The notes template, whose notes also get the value of a Python expression.
@@ -73,4 +73,40 @@ fn an_event_loop_skips_its_pauses_and_keeps_their_order() {
     assert_eq!(verify()["ok"], true);
     sandbox.edit("app/backend.py", "200))", "50))");
     assert_eq!(codes(&verify()), ["verify/run-failed"]);
+}
+
+#[test]
+fn model_calls_that_threads_make_side_by_side_fail_one_at_a_time() {
+    let sandbox = scaffold("paper-reader");
+    sandbox.edit(
+        "app/backend.py",
+        "from opkit import",
+        "from concurrent.futures import ThreadPoolExecutor\nfrom opkit import",
+    );
+    sandbox.edit(
+        "app/backend.py",
+        "    summary: str =",
+        "    list(ThreadPoolExecutor().map(llm, 'ab'))\n    summary: str =",
+    );
+    let report = sandbox.opkit(&["verify", "app", "--case", "model-failure/*/silence", "--json"]).json();
+    assert_eq!((&report["ok"], ids(&report, "passed").len()), (&true.into(), 3), "{report:#}");
+}
+
+#[test]
+fn a_found_scenario_does_not_expect_what_the_dice_gave() {
+    let sandbox = scaffold("notes");
+    std::fs::remove_dir_all(sandbox.path("app/scenarios")).unwrap();
+    sandbox.write("app/web/index.html", "<!doctype html><button>Toss</button><script src=toss.js></script>");
+    sandbox.write(
+        "app/web/toss.js",
+        "document.querySelector('button').onclick = async () => {
+            const { version } = await openprogramApp.load();
+            await openprogramApp.save({ side: Math.random() < 0.5 ? -1 : 1 }, version);
+        };",
+    );
+    let report = sandbox.opkit(&["verify", "app", "--suite", "scenario", "--json"]).json();
+    assert_eq!(
+        (codes(&report), ids(&report, "passed")),
+        (vec![], vec!["scenario/toss-and-run-add-note".into()])
+    );
 }
