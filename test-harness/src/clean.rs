@@ -26,8 +26,8 @@ pub(crate) struct Played {
     pub world: Rc<World>,
     pub page: Snapshot,
     pub controls: Vec<Control>,
-    /// Whether what it acted on is still there and enabled.
-    pub stays_usable: bool,
+    /// What it acted on, if that is still there.
+    pub control_after: Option<Control>,
     /// The values in the page's `localStorage`.
     pub web_storage: String,
     /// Whether a run waits for an answer.
@@ -37,6 +37,10 @@ pub(crate) struct Played {
 }
 
 impl Played {
+    pub fn stays_usable(&self) -> bool {
+        self.control_after.as_ref().is_some_and(|control| !control.disabled)
+    }
+
     /// Whether it can be replayed to get back to a place in the app.
     pub fn is_harmless(&self) -> bool {
         !self.changes
@@ -138,6 +142,13 @@ impl Clean {
         (0..index).rfind(|&earlier| !self.played[earlier].is_asking).map_or(index, |calm| calm + 1)
     }
 
+    /// The move that gives the last answer to the run that asks after this one, or else this one.
+    pub fn conclusion(&self, index: usize) -> usize {
+        let calm = (index..self.played.len()).find(|&later| !self.played[later].is_asking);
+        calm.filter(|&calm| self.played[calm].effects.interventions > 0 && self.is_effectful(calm))
+            .unwrap_or(index)
+    }
+
     pub fn before(&self, index: usize) -> &Played {
         &self.played[index.saturating_sub(1)]
     }
@@ -148,6 +159,11 @@ impl Clean {
 
     pub fn shape_after(&self, index: usize) -> Shape {
         self.mask.shape(&self.played[index].world)
+    }
+
+    /// Whether the move stores one record more.
+    pub fn adds(&self, index: usize) -> bool {
+        self.shape_before(index).is_outgrown_by(&self.shape_after(index))
     }
 
     /// Whether the move takes stored data away.
@@ -246,7 +262,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
             world = Rc::new(session.world().await?);
         }
         let changes = without_times(before.value()) != without_times(world.value());
-        let (mut controls, mut stays_usable, mut web_storage) = Default::default();
+        let (mut controls, mut control_after, mut web_storage) = Default::default();
         if in_detail {
             holding.extend(this.expectations.iter().cloned());
             for expectation in std::mem::take(&mut holding) {
@@ -255,7 +271,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
                 }
             }
             controls = session.controls().await?;
-            stays_usable = session.control_for(&this.action).await?.is_some_and(|now| !now.disabled);
+            control_after = session.control_for(&this.action).await?;
             web_storage = session.probe("webStorage()").await?;
         }
         let (page, is_asking) = (session.take.page.clone(), session.is_asking());
@@ -266,7 +282,7 @@ async fn observe(session: &mut Session, plot: &Plot, played: &mut Vec<Played>, i
             world: world.clone(),
             page,
             controls,
-            stays_usable,
+            control_after,
             web_storage,
             is_asking,
             holding: holding.clone(),

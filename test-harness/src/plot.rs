@@ -61,6 +61,10 @@ impl Plot {
         Some(moves(self.scenario.kept.as_ref()?, self.scenario.steps.len()))
     }
 
+    pub fn says_what_is_kept(&self) -> bool {
+        self.file.is_some() && self.scenario.kept.is_some()
+    }
+
     pub fn step(&self, index: usize) -> Option<&Step> {
         self.scenario.steps.iter().chain(self.scenario.kept.iter().flatten()).nth(index)
     }

@@ -5,7 +5,8 @@
 
 use super::beat::Beat;
 use super::offer::Offer;
-use crate::judge::has_word;
+use crate::judge::lines::shows_an_edit;
+use crate::judge::{SAVING, has_word};
 
 /// A box with one of these words records a fact about its row.
 const FACT_WORDS: [&str; 11] =
@@ -13,6 +14,8 @@ const FACT_WORDS: [&str; 11] =
 /// A box with one of these marks its row for the moment.
 const VIEW_WORDS: [&str; 9] =
     ["select", "show", "hide", "filter", "only", "expand", "choose", "compare", "include"];
+
+const SENDING: [&str; 8] = ["add", "order", "buy", "book", "save", "update", "apply", "send"];
 
 /// `commands` are the page's own buttons, other than those of forms, that were seen to have an effect.
 pub(super) fn is_evident_loss(beat: &Beat, commands: &[&Offer]) -> bool {
@@ -22,7 +25,7 @@ pub(super) fn is_evident_loss(beat: &Beat, commands: &[&Offer]) -> bool {
             .any(|sent| sent.enters() && sent.offer().map(Offer::identity) == Some(button.identity()))
     };
     let others = || beat.scene.offers.iter().filter(|other| other.is_command() && !sends_a_form(other));
-    if others().any(|other| other.says(&["save", "apply", "submit", "commit"])) {
+    if others().any(|other| other.says(&SAVING)) {
         return false;
     }
     let has_new_command = others().any(|other| !other.control.disabled && !beat.before().has_usable(other));
@@ -40,6 +43,10 @@ pub(super) fn is_evident_loss(beat: &Beat, commands: &[&Offer]) -> bool {
         offer.title.as_deref().is_some_and(was_stored_at_once)
             && !(beat.checks.is_empty() || is_counted || offer.says(&VIEW_WORDS))
             && (offer.says(&FACT_WORDS) || is_unused && offer.control.role == "checkbox")
+    } else if shows_an_edit(&beat.before().page, &beat.scene.page, &beat.scene.world) {
+        // Another button in its row, such as Order, may be what sends the count.
+        let has_sender = beat.scene.offers.iter().any(|other| other.is_in_record && other.says(&SENDING));
+        offer.title.as_deref().is_some_and(was_stored_at_once) && commands.is_empty() && !has_sender
     } else {
         // "Clear" may be a filter's, and a new button may be an Undo that delays the save.
         let is_aimed =

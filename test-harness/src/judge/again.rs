@@ -17,7 +17,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     if has_recovered(session, clean, index) {
         return Ok(());
     }
-    let origin = clean.origin(index);
+    let (origin, index) = (clean.origin(index), clean.conclusion(index));
     let action = action_of(clean, origin);
     session.evidence.note(EventKind::Fault, "do it again");
     session.take.script.rewind(clean.model_calls_before(origin));
@@ -38,10 +38,13 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     }
 
     let short = shortfall(clean, index, &session.world().await?);
-    demand_single(clean, &short, &format!("after {fault}, {action} again stores it twice"))?;
     let effects = &session.take.effects;
     let failures = effects.failures().join("; ");
     let has_failed = !failures.is_empty();
+    // A record that a failed attempt should have removed is no twin.
+    if !has_failed || short.missing.is_empty() {
+        demand_single(clean, &short, &format!("after {fault}, {action} again stores it twice"))?;
+    }
     let (seen, fix) = if effects.replayed > 0 && effects.runs.is_empty() {
         (
             "the request key brought back the run that had already ended".into(),

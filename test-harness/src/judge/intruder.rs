@@ -26,9 +26,8 @@ pub(crate) enum Intruder {
 }
 
 impl Intruder {
-    /// If there is something to delete before the move, other than what the move deletes itself.
     pub fn deleting(clean: &Clean, index: usize) -> Option<Self> {
-        (clean.before(index).controls.iter().any(is_delete) && !clean.deletes(index)).then_some(Self::Deletes)
+        first_delete(clean, index, &clean.before(index).controls).map(|_| Self::Deletes)
     }
 
     /// If agents may start the move's run too. No busy flag of a page holds them back.
@@ -46,6 +45,13 @@ impl Intruder {
         // Without a text of its own, nothing would tell the agent's work from the page's.
         let is_possible = manifest.operations.get(&run.operation)?.agent && input != run.input;
         is_possible.then(|| Self::Runs(run.operation.clone(), input))
+    }
+
+    /// Whether some of the facts are text that it types.
+    pub fn has_typed(&self, facts: &Facts) -> bool {
+        let Self::Plays(other, last) = self else { return false };
+        let mut typed = other.typed_for(*last).filter(|text| other.data.iter().any(|data| data == text));
+        typed.any(|text| facts.iter().any(|(_, value)| value.contains(&varied_text(other, text))))
     }
 
     /// What it sets out to store once it has ticked a box.
@@ -92,7 +98,7 @@ impl Intruder {
             Self::Deletes => {
                 restore(session, clean, index, Depth::All).await?;
                 let before = session.controls().await?;
-                session.try_control(before.iter().find(|control| is_delete(control))).await?;
+                session.try_control(first_delete(clean, index, &before)).await?;
                 if session.take.effects.saves.is_empty() {
                     let is_new = |control: &Control| before.iter().all(|old| old.target != control.target);
                     let confirms = |control: &&Control| {
@@ -108,6 +114,15 @@ impl Intruder {
     }
 }
 
-fn is_delete(control: &Control) -> bool {
-    !control.is_field && !control.disabled && has_word(&control.name, &["delete", "remove"])
+/// The first control that deletes a record, other than one that the move deletes itself.
+fn first_delete<'c>(clean: &Clean, index: usize, controls: &'c [Control]) -> Option<&'c Control> {
+    let (played, deletes) = (&clean.played[index], clean.deletes(index));
+    let is_spared = |control: &Control| {
+        !control.looks_like(&played.control) && played.controls.iter().any(|left| left.looks_like(control))
+    };
+    controls.iter().find(|control| {
+        let is_delete =
+            !control.is_field && !control.disabled && has_word(&control.name, &["delete", "remove"]);
+        is_delete && (!deletes || is_spared(control))
+    })
 }

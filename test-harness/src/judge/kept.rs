@@ -12,7 +12,7 @@ use crate::world::{mentions, texts};
 const MOST_REVEALS: usize = 8;
 
 /// Whether what is typed into the field narrows what is shown, and is no data.
-fn is_search(field: &Control) -> bool {
+pub(crate) fn is_search(field: &Control) -> bool {
     field.role == "searchbox" || has_word(&field.name, &["search", "filter", "find"])
 }
 

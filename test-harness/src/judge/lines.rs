@@ -8,6 +8,7 @@ use regex::Regex;
 use crate::finding::{Finding, Verdict};
 use crate::plot::quote;
 use crate::stage::{Line, LineKind, Session, Snapshot};
+use crate::world::World;
 
 /// What a page prints when it draws a value that is not there.
 static HOLE: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,6 +49,27 @@ impl Known {
     pub fn news<'l>(&self, lines: impl IntoIterator<Item = &'l String>) -> Vec<&'l str> {
         lines.into_iter().map(String::as_str).filter(|line| self.is_news(line)).collect()
     }
+}
+
+/// Whether the records on a page have changed places, or one's stored count has gone up or down by one,
+/// and nothing else has happened. Neither is a way of looking at them.
+pub(crate) fn shows_an_edit(before: &Snapshot, after: &Snapshot, stored: &World) -> bool {
+    let [mut was, mut is] = [before, after].map(|page| page.texts().map(gist).collect::<Vec<_>>());
+    if was != is {
+        was.sort();
+        is.sort();
+        return was == is;
+    }
+    let numbers = |line: &Line| -> Vec<i64> {
+        line.text
+            .split(|letter: char| !letter.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok())
+            .collect()
+    };
+    let rows = before.lines.iter().zip(&after.lines).filter(|(line, _)| line.kind == LineKind::Record);
+    let pairs = rows.flat_map(|(old, new)| numbers(old).into_iter().zip(numbers(new)));
+    let changed: Vec<_> = pairs.filter(|(old, new)| old != new).collect();
+    matches!(changed[..], [(old, new)] if old.abs_diff(new) == 1 && (old == 0 || stored.has_value(&old.to_string())))
 }
 
 /// A few lines, quoted, for a message.

@@ -23,6 +23,8 @@ pub(crate) fn has_word(name: &str, words: &[&str]) -> bool {
 pub(crate) const DESTRUCTIVE: [&str; 7] =
     ["delete", "remove", "clear", "discard", "reset", "revert", "defaults"];
 
+pub(crate) const SAVING: [&str; 4] = ["save", "apply", "submit", "commit"];
+
 /// A move's action within a sentence, such as `clicking "Add"`.
 pub(crate) fn action_of(clean: &Clean, index: usize) -> String {
     let action = describe(&clean.moves()[index].action);

@@ -37,7 +37,7 @@ impl Exchange {
 }
 
 /// Rewrites a reply, given the schema that it must fit.
-pub(crate) type Rewrite = fn(Value, Option<&Value>) -> Value;
+pub(crate) type Rewrite = Rc<dyn Fn(Value, Option<&Value>) -> Value>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Script {
@@ -78,7 +78,7 @@ impl Script {
         let mut exchange =
             recorded.cloned().unwrap_or_else(|| Exchange { is_turn, ..self.compose(prompt, format) });
         self.given.push(exchange.clone());
-        if let Some(rewrite) = self.rewrite.filter(|_| exchange.tool_call().is_none()) {
+        if let Some(rewrite) = self.rewrite.as_ref().filter(|_| exchange.tool_call().is_none()) {
             exchange.reply = rewrite(exchange.parsed(), format);
         }
         exchange

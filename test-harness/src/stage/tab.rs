@@ -86,6 +86,18 @@ pub(crate) struct Control {
     pub target: Option<Target>,
 }
 
+impl Control {
+    /// Whether a click turns it on, and another off again.
+    pub fn is_toggle(&self) -> bool {
+        self.checked.is_some() && !matches!(self.role.as_str(), "radio" | "tab" | "option" | "treeitem")
+    }
+
+    pub fn looks_like(&self, other: &Self) -> bool {
+        (&self.name, &self.value, &self.row, self.checked)
+            == (&other.name, &other.value, &other.row, other.checked)
+    }
+}
+
 #[derive(Deserialize)]
 pub(super) struct Aimed {
     #[serde(flatten)]

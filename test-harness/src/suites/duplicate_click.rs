@@ -179,9 +179,7 @@ async fn judge(session: &Session, clean: &Clean, index: usize, how: &str, while_
 fn adds_a_record(clean: &Clean, index: usize) -> bool {
     let played = &clean.played[index];
     let is_stored = |text: &str| played.world.has_gained(text, &clean.before(index).world);
-    clean.shape_before(index).is_outgrown_by(&clean.shape_after(index))
-        && played.effects.interventions == 0
-        && clean.typed_for(index).any(is_stored)
+    clean.adds(index) && played.effects.interventions == 0 && clean.typed_for(index).any(is_stored)
 }
 
 /// The same action once more, long after the first has ended. A guard must not swallow it without a word.
@@ -190,13 +188,18 @@ async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     clean.play_before(session, index + 1).await?;
     session.evidence.note(EventKind::Fault, "do the same again, later");
     session.take.script.rewind(clean.model_calls_before(index));
-    let is_swallowed = |session: &Session| {
-        !session.take.effects.any() && Known::new(&clean.lines).news(&session.take.effects.lines).is_empty()
+    // A form that has emptied itself asks for a new record. Otherwise, saving the same one again is right.
+    let is_new_entry = adds_a_record(clean, index)
+        && !clean.typed_for(index).any(|text| clean.played[index].page.has_in_field(text));
+    let counts = async |session: &mut Session| {
+        let before = clean.mask.shape(&session.world().await?);
+        let is_done = session.try_to(action).await?;
+        let has_grown = before.is_outgrown_by(&clean.mask.shape(&session.world().await?));
+        Ok::<_, Stop>(is_done.then_some(if is_new_entry { has_grown } else { session.take.effects.any() }))
     };
-    if !again::refill(session, clean, index).await? || !session.try_to(action).await? {
-        return Err(Stop::skipped("the step cannot simply be repeated"));
-    }
-    if !is_swallowed(session) {
+    let counted = if again::refill(session, clean, index).await? { counts(session).await? } else { None };
+    let Some(has_counted) = counted else { return Err(Stop::skipped("the step cannot simply be repeated")) };
+    if has_counted || !Known::new(&clean.lines).news(&session.take.effects.lines).is_empty() {
         return Ok(());
     }
     let message = format!("{} again later is swallowed without a word", action_of(clean, index));
@@ -213,11 +216,10 @@ async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     restore(session, clean, index, Depth::All).await?;
     session.take.script.rewind(clean.model_calls_before(index));
     session.take_effects();
-    if !session.try_to(action).await? || !session.take.effects.any() {
+    if counts(session).await? != Some(true) {
         return Ok(());
     }
-    let fix =
-        "Lift the guard once the first has ended. If the same is refused on purpose, say so on the page.";
-    let seen = "nothing was saved and nothing ran, although it works in a reopened view";
+    let fix = "Lift the guard, and make a new id, once the first has ended. If the same is refused on purpose, say so on the page.";
+    let seen = "nothing new was stored, although it works in a reopened view";
     Finding::new("verify/repeat-swallowed", message, fix).seen(seen).certain().fail()
 }

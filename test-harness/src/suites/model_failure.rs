@@ -4,7 +4,7 @@ use opkit_sdk_schema::{RunStatus, Step};
 
 use super::{Case, Material, sample};
 use crate::clean::Clean;
-use crate::finding::{Finding, Verdict};
+use crate::finding::{Finding, Stop, Verdict};
 use crate::judge::lines::{Known, demand_alert_gone};
 use crate::judge::{action_of, again, concerns_data, demand_no_loss, lost_typing};
 use crate::plot::quote;
@@ -36,8 +36,48 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
                 }));
             }
         }
+        if can_be_asked_again(clean, index) {
+            cases.push(Case::at(
+                "model-failure",
+                clean,
+                index,
+                "second-time",
+                async move |session, clean| second_time(session, clean, index).await,
+            ));
+        }
     }
     cases
+}
+
+/// Whether the move stores a reply, which a second attempt might clear to make room for its own.
+fn can_be_asked_again(clean: &Clean, index: usize) -> bool {
+    let played = &clean.played[index];
+    let mut replies = played.effects.exchanges.iter().flat_map(|exchange| texts(&exchange.parsed()));
+    let is_stored = |reply: String| played.world.has_gained(&reply, &clean.before(index).world);
+    played.stays_usable() && clean.origin(index) == index && replies.any(is_stored) && !played.is_asking
+}
+
+async fn second_time(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
+    clean.play_before(session, index + 1).await?;
+    let stored = session.world().await?;
+    session.evidence.note(EventKind::Fault, "do the same again, and fail the model with status 500");
+    session.take.model_failure = Some(Failure::ServerError);
+    let is_done =
+        again::refill(session, clean, index).await? && session.try_to(&clean.moves()[index].action).await?;
+    if !is_done || session.take.effects.model_calls == 0 {
+        return Err(Stop::skipped("the step does not ask the model a second time"));
+    }
+    let loss = loss(&format!("{} a second time", action_of(clean, index)));
+    demand_no_loss(session, clean, [&stored, &stored], loss).await.map(drop)
+}
+
+fn loss(action: &str) -> Finding {
+    let fix = "Change the stored data only after the model has answered.";
+    Finding::new(
+        "verify/failure-loses-data",
+        format!("when the model fails, {action} loses earlier data"),
+        fix,
+    )
 }
 
 async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, failure: Failure) -> Verdict {
@@ -55,13 +95,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
     let action = action_of(clean, index);
     let origin = clean.origin(index);
     let (before, after) = (&clean.before(origin).world, &clean.played[index].world);
-    let fix = "Change the stored data only after the model has answered.";
-    let loss = Finding::new(
-        "verify/failure-loses-data",
-        format!("when the model fails, {action} loses earlier data"),
-        fix,
-    );
-    let now = demand_no_loss(session, clean, [before, after], loss).await?;
+    let now = demand_no_loss(session, clean, [before, after], loss(&action)).await?;
     demand_no_answer_stored(clean, index, call, &held, &now)?;
 
     let is_agent = matches!(clean.moves()[index].action, Step::Run { .. });

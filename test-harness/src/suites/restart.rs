@@ -225,7 +225,7 @@ async fn go_on(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     let is_disabled = async |session: &mut Session| {
         Ok::<_, Stop>(session.control_for(action).await?.is_some_and(|control| control.disabled))
     };
-    if clean.played[index].stays_usable && is_disabled(session).await? {
+    if clean.played[index].stays_usable() && is_disabled(session).await? {
         again::refill(session, clean, index).await?;
         if is_disabled(session).await? {
             let fix =

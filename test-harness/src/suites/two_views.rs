@@ -147,7 +147,13 @@ impl<'r> Race<'r> {
         let serial = self.in_turn(session).await?;
         let known = Known::new(clean.lines.iter().chain(&while_held).chain(&serial.lines));
         let mut owed = serial.second_first.shared_with(&serial.first_first);
-        if !known.news(&first.lines).is_empty() {
+        let is_first_told = !known.news(&first.lines).is_empty();
+        // Either order may use up what the other keeps, as a checkout does a new item. Half of each will not do.
+        let only_later = serial.first_first.without(&owed).without(&end);
+        if !serial.second_first.without(&end).is_empty() && self.intruder.has_typed(&only_later) {
+            owed = serial.first_first.clone();
+        }
+        if is_first_told {
             owed = owed.shared_with(&serial.second_alone);
         }
         let is_agent = matches!(self.intruder, Intruder::Runs(..));
@@ -180,6 +186,14 @@ impl<'r> Race<'r> {
             .shared_with(&end.without(&serial.second_first))
             .shared_with(&end.without(&serial.first_first))
             .lines('+');
+        let spared = before.without(&after).shared_with(&end.without(&serial.second_first));
+        let spared = spared.shared_with(&end.without(&serial.first_first)).lines('+');
+        if clean.deletes(index) && !is_first_told && concerns_data(clean, &spared) {
+            let message = format!("{action} leaves its record there when another view acts meanwhile");
+            let fix =
+                "Find the record by an id of its own, not by its place in a list that may have changed.";
+            return Finding::new("verify/lost-update", message, fix).diff(spared).fail();
+        }
         if concerns_data(clean, &revived) {
             let message = format!("{action} brings back a record that another view has deleted");
             return Finding::new("verify/lost-update", message, fix)

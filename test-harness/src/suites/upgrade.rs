@@ -160,10 +160,7 @@ async fn open_old_data(session: &mut Session, old: &Clean, upto: usize, cleans: 
     }
 
     // The first save is what writes over data that the new version could not read.
-    let adds = |clean: &Clean, index: usize| {
-        clean.shape_before(index).is_outgrown_by(&clean.shape_after(index))
-            && clean.typed_for(index).next().is_some()
-    };
+    let adds = |clean: &Clean, index: usize| clean.adds(index) && clean.typed_for(index).next().is_some();
     if let Some((clean, index)) =
         cleans.iter().find_map(|clean| Some((clean, clean.effectful().find(|&index| adds(clean, index))?)))
     {

@@ -2,6 +2,7 @@
 
 import { ready } from "../dom/act.js";
 import { findAll, findOne } from "../dom/locate.js";
+import { descendants } from "../dom/text.js";
 import { fireTimer, installClock, pageTime, passTime, takeRolls } from "./clock.js";
 import { changeCount, drawnFrame, idle, nextEvent, watchRealWork } from "./idle.js";
 import { control, controls, fieldValues, flaws, lines, objection, snapshot, Watch } from "./sight.js";
@@ -185,11 +186,15 @@ class Probe {
     return "restless";
   }
 
-  /** Whether the markup probe's handler has run. A broken image of our own fails after any before it. */
+  /**
+   * Whether the markup probe's handler has run, or has got out of an attribute and onto its element.
+   * A broken image of our own fails after any before it.
+   */
   async markupRan() {
     const image = Object.assign(new Image(), { src: "data:,last" });
     await nextEvent(image, "error");
-    return "opkitMarkup" in window;
+    const hasHandler = (/** @type {Element} */ element) => element.matches("[onerror*=opkitMarkup]");
+    return "opkitMarkup" in window || descendants(document.documentElement).some(hasHandler);
   }
 }
 

@@ -102,8 +102,7 @@ async fn meddle(
         typed.iter().any(|new| new != old && new.contains(old) && stored.holds(new))
             && stored.occurrences(old) <= before.occurrences(old)
     };
-    let adds = clean.shape_before(index).is_outgrown_by(&clean.shape_after(index));
-    if let Some(old) = clean.typed_for(index).find(has_displaced).filter(|_| adds) {
+    if let Some(old) = clean.typed_for(index).find(has_displaced).filter(|_| clean.adds(index)) {
         return loss.diff(vec![format!("- {}", quote(old))]).certain().fail();
     }
     session.reopen().await?;

@@ -3,6 +3,7 @@
 mod loading;
 mod running;
 mod unsaved;
+mod unshown;
 
 use opkit_sdk_schema::Step;
 
@@ -49,6 +50,7 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
         cases.extend(loading::cases(clean));
         cases.extend(running::cases(clean));
         cases.extend(unsaved::cases(clean));
+        cases.extend(unshown::cases(clean));
     }
     cases
 }

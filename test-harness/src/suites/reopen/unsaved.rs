@@ -5,11 +5,12 @@ use std::rc::Rc;
 use opkit_sdk_schema::Step;
 
 use super::SUITE;
-use crate::clean::Clean;
+use crate::clean::{Clean, Played};
 use crate::finding::{Finding, Stop, Verdict};
-use crate::judge::{action_of, has_word, kept};
+use crate::judge::lines::shows_an_edit;
+use crate::judge::{Depth, SAVING, action_of, has_word, kept, restore};
 use crate::plot::{Expectation, Move, quote};
-use crate::stage::{Session, Until};
+use crate::stage::{LineKind, Session, Snapshot, Until};
 use crate::suites::Case;
 use crate::world::mentions;
 
@@ -27,6 +28,11 @@ pub(super) fn cases(clean: &Rc<Clean>) -> Vec<Case> {
         if is_unsaved_toggle(clean, index) {
             cases.push(Case::at(SUITE, clean, index, "toggle", async move |session, clean| {
                 toggled(session, clean, index).await
+            }));
+        }
+        if is_unsaved_edit(clean, index) {
+            cases.push(Case::at(SUITE, clean, index, "edit", async move |session, clean| {
+                edited(session, clean, index).await
             }));
         }
     }
@@ -67,22 +73,64 @@ async fn said_saved(session: &mut Session, clean: &Clean, index: usize, claim: &
         .fail()
 }
 
-/// Whether the move ticks a box in a stored record's row, and nothing is saved then or for it later.
-fn is_unsaved_toggle(clean: &Clean, index: usize) -> bool {
+/// The stored text in whose row the move acts, if nothing is saved then, or later by a button for all rows.
+fn idle_in_record(clean: &Clean, index: usize) -> Option<&String> {
     let played = &clean.played[index];
-    let control = &played.control;
-    let is_in_record = clean.data.iter().any(|text| played.world.holds(text) && mentions(&control.row, text));
-    let says_selected = played.page.texts().any(|line| has_word(line, &["selected"]));
     let is_used_later = clean.effectful().any(|later| {
         later > index && clean.played[later].control.row.is_empty() && clean.typed_for(later).next().is_none()
     });
-    clean.moves()[index].is_gesture()
-        && control.checked.is_some()
-        && !matches!(control.role.as_str(), "radio" | "tab" | "option" | "treeitem")
-        && !played.effects.any()
-        && is_in_record
+    let record =
+        clean.data.iter().find(|text| played.world.holds(text) && mentions(&played.control.row, text));
+    record.filter(|_| clean.moves()[index].is_input() && !played.effects.any() && !is_used_later)
+}
+
+fn is_unsaved_toggle(clean: &Clean, index: usize) -> bool {
+    let played = &clean.played[index];
+    let says_selected = played.page.texts().any(|line| has_word(line, &["selected"]));
+    played.control.is_toggle()
+        && idle_in_record(clean, index).is_some()
         && clean.plot.scenario.kept.is_none()
-        && !(has_word(&control.name, &VIEW_WORDS) || says_selected || is_used_later)
+        && !(has_word(&played.control.name, &VIEW_WORDS) || says_selected)
+}
+
+/// Whether the move sets a select or a slider to another value.
+fn picks(clean: &Clean, index: usize) -> bool {
+    let Played { control, control_after, .. } = &clean.played[index];
+    (matches!(clean.moves()[index].action, Step::Select { .. }) || control.kind == "range")
+        && control_after.as_ref().is_some_and(|after| after.value != control.value)
+        && !has_word(&control.name, &VIEW_WORDS)
+}
+
+/// Whether the move counts, moves or rates a record, and no button takes that up: its own Order, or the page's Save.
+fn is_unsaved_edit(clean: &Clean, index: usize) -> bool {
+    let (before, played) = (clean.before(index), &clean.played[index]);
+    let Some(record) = idle_in_record(clean, index) else { return false };
+    let is_sent_later = clean.effectful().any(|later| {
+        let control = &clean.played[later].control;
+        later > index && !control.is_toggle() && mentions(&control.row, record) && !clean.deletes(later)
+    });
+    // An author whose scenario leaves out a Save that was always there has said that none is needed.
+    let awaits_saving = played.controls.iter().filter(|control| !control.disabled).any(|control| {
+        let was_usable = before.controls.iter().any(|old| old.name == control.name && !old.disabled);
+        has_word(&control.name, &SAVING) && (!was_usable || clean.plot.file.is_none())
+    });
+    (picks(clean, index) || shows_an_edit(&before.page, &played.page, &played.world))
+        && !(clean.plot.says_what_is_kept() || is_sent_later || awaits_saving)
+}
+
+async fn edited(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
+    clean.play_before(session, index + 1).await?;
+    session.reopen().await?;
+    restore(session, clean, index, Depth::All).await?;
+    let records = |page: &Snapshot| -> Vec<_> {
+        page.lines.iter().filter(|line| line.kind == LineKind::Record).cloned().collect()
+    };
+    let [was, is, reopened] =
+        [&clean.before(index).page, &clean.played[index].page, &session.take.page].map(records);
+    let control = session.control_for(&clean.moves()[index].action).await?;
+    let is_reset =
+        picks(clean, index) && control.is_some_and(|now| now.value == clean.played[index].control.value);
+    if is_reset || reopened == was && was != is { never_saved(clean, index) } else { Ok(()) }
 }
 
 async fn toggled(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
@@ -95,7 +143,12 @@ async fn toggled(session: &mut Session, clean: &Clean, index: usize) -> Verdict 
     if session.control_for(action).await?.is_none_or(|now| now.checked != was) {
         return Ok(());
     }
-    let fix = "Save in the control's handler. If it only marks rows for the moment, give the scenario a `kept` list.";
+    never_saved(clean, index)
+}
+
+fn never_saved(clean: &Clean, index: usize) -> Verdict {
+    let fix =
+        "Save in the control's handler. If it is only meant for the moment, give the scenario a `kept` list.";
     let message = format!("{} is never saved, so reopening undoes it", action_of(clean, index));
     Finding::new("verify/not-kept", message, fix).seen("the click saved nothing and ran nothing").fail()
 }
