@@ -26,8 +26,9 @@ export function action<E extends UserEvent = Event>(
   handler: (event: E) => unknown,
 ): (event: E) => Promise<void> {
   return (event) => {
-    const control = event.currentTarget;
-    const guarded = event.type === "click" && control instanceof Element && !repeats(control);
+    // Plain JavaScript also calls it by hand, or from a timer.
+    const control = event?.currentTarget;
+    const guarded = control instanceof Element && event.type === "click" && !repeats(control);
     return guarded ? once(control, "", () => handler(event)) : attempt(() => handler(event));
   };
 }

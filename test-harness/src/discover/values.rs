@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::offer::Offer;
+use super::project::FILE_MARKER;
 use crate::judge::has_word;
 
 /// Texts that no app has by itself. They have no digits, so they never pass for a time or an id.
@@ -191,6 +192,8 @@ impl Filler<'_> {
             self.email()
         } else if is_named(&["url", "link", "website"]) {
             self.address()
+        } else if self.field.is_search() && !self.files.is_empty() {
+            Typed::plain(FILE_MARKER.split(' ').next_back()?)
         } else if is_named(&["glob"]) && !self.files.is_empty() {
             Typed::plain("**/*")
         } else if is_named(&["folder", "directory"]) && !self.files.is_empty() {

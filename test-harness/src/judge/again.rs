@@ -53,7 +53,7 @@ pub(crate) async fn demand(session: &mut Session, clean: &Clean, index: usize, f
     } else if !effects.any() {
         (
             "nothing was saved and nothing ran".into(),
-            "Clear the busy flag in a `finally`, and mark work as done only once it is.",
+            "Clear a busy flag in a `finally`, and mark work as done only once it is. A field fires `change` only for new text.",
         )
     } else if has_failed {
         (
@@ -164,6 +164,12 @@ async fn repeat(
             let offered = new_buttons(session, clean).await?;
             session.try_control(offered.iter().find(|button| has_word(&button.name, &DISMISS_WORDS))).await?;
             restore(session, clean, origin, depth).await?;
+            // A key is for the field before it, which may have lost the focus.
+            if let (Step::Press { .. }, fill @ Step::Fill { .. }) =
+                (action, &clean.moves()[origin - 1].action)
+            {
+                session.try_to(fill).await?;
+            }
             session.take_effects();
             refusal = act(session, action).await?;
         }

@@ -16,6 +16,11 @@ pub(crate) fn is_search(field: &Control) -> bool {
     field.role == "searchbox" || has_word(&field.name, &["search", "filter", "find"])
 }
 
+pub(crate) fn says_saved(line: &str) -> bool {
+    has_word(line, &["saved"])
+        && !line.to_lowercase().split(' ').any(|word| matches!(word, "no" | "not" | "nothing"))
+}
+
 fn move_of(clean: &Clean, expectation: &Expectation) -> usize {
     clean.moves().iter().position(|this| this.expectations.contains(expectation)).unwrap_or_default()
 }

@@ -89,7 +89,12 @@ pub(crate) fn shortfall(clean: &Clean, index: usize, world: &World) -> Shortfall
     if seen == before {
         return Shortfall { missing: after.diff(&seen), duplicates: Vec::new() };
     }
-    Shortfall::of(&seen, &before, &midway, &after)
+    let mut short = Shortfall::of(&seen, &before, &midway, &after);
+    // Where the clean run passed through this very state, an extra record has yet to go and is no twin.
+    if midway.contains(&seen) {
+        short.missing.append(&mut short.duplicates);
+    }
+    short
 }
 
 /// Whether a line of a diff has some of the user's data in it.

@@ -159,7 +159,7 @@ impl Session {
     async fn load_view(&mut self) -> Verdict {
         self.collect_console();
         self.take.opened += 1;
-        let start = self.take.variant.page_start(self.app.epoch + self.take.clock, self.take.opened);
+        let start = self.take.variant.page_start(self.now(), self.take.opened);
         let url = self.host.view_url(&self.take.instance);
         self.tab().open(&url, start).await
     }
@@ -171,8 +171,15 @@ impl Session {
             self.tabs.push(Tab::new(&self.browser, &self.app).await?);
         }
         self.front = tab;
+        let now = self.now();
+        self.tab().tell(&format!("catchUp({now})"));
         self.note_change();
         Ok(())
+    }
+
+    /// The date in every view, in milliseconds since 1970.
+    fn now(&self) -> f64 {
+        self.app.epoch + self.take.clock + self.take.variant.delay()
     }
 
     fn tab(&mut self) -> &mut Tab {

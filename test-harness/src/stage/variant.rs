@@ -27,12 +27,15 @@ impl Variant {
         Self { number: 2 + nth, pause, has_slow_model: nth == 0 }
     }
 
+    /// A minute and a second for each number, so that even a time without seconds differs.
+    pub(super) fn delay(self) -> f64 {
+        61_000.0 * f64::from(self.number)
+    }
+
     /// The clock and dice of a take's view, by how many it has opened.
     pub(super) fn page_start(self, now: f64, opened: u32) -> Value {
-        // A minute and a second later, so that even a time without seconds differs.
-        let later = 61_000.0 * f64::from(self.number);
         let seed = if self.is_opposite() { opened - 1 } else { opened + 100 * self.number };
-        json!({ "epoch": now + later, "seed": seed * 7919, "shift": self.shift() })
+        json!({ "epoch": now, "seed": seed * 7919, "shift": self.shift() })
     }
 
     /// A run's dice, by how many of its operation came before. Further clean runs begin further on, and so

@@ -5,9 +5,7 @@ use super::{Case, Material, sample};
 use crate::clean::Clean;
 use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::judge::lines::Known;
-use crate::judge::{
-    Depth, action_of, again, concerns_data, demand_no_loss, has_word, kept, restore, shortfall,
-};
+use crate::judge::{Depth, action_of, again, concerns_data, demand_no_loss, kept, restore, shortfall};
 use crate::stage::{Boundary, Hold, Session};
 use crate::world::World;
 
@@ -194,12 +192,15 @@ async fn interrupt(
         return if view == View::Open { go_on(session, clean, index).await } else { Ok(()) };
     }
     let is_typing = clean.moves()[index].typed().is_some();
+    let is_claim = |line: &String| kept::says_saved(line) && !clean.before(index).page.shows(line);
+    let says_saved = session.take.effects.lines.iter().any(is_claim);
     if let View::Reopened(depth) = view {
         restore(session, clean, clean.origin(index), depth).await?;
-    } else if matches!(hold, Some(Hold::Call(_))) && (is_typing || looks_done(session, clean, index)) {
+    } else if matches!(hold, Some(Hold::Call(_)))
+        && (is_typing || says_saved && !is_told || looks_done(session, clean, index))
+    {
         // A field that holds what was typed claims nothing, and nobody types it a second time.
-        let says_saved = |line: &String| has_word(line, &["saved"]) && !clean.before(index).page.shows(line);
-        let claims_nothing = is_typing && !session.take.effects.lines.iter().any(says_saved);
+        let claims_nothing = is_typing && !says_saved;
         if is_told || claims_nothing || !concerns_data(clean, &short.missing) {
             return Ok(());
         }

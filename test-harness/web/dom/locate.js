@@ -10,6 +10,7 @@ import { descendants, isVisible, squeeze, visibleText } from "./text.js";
  */
 
 const CONTAINERS = "li, tr, article, section, fieldset, form, dialog, details, [role]";
+const PICTURES = "canvas, svg, img, [role=img], [role=application]";
 
 /** @type {Record<Purpose, (element: Element) => boolean>} */
 const SUITS = {
@@ -73,6 +74,8 @@ function byName(pool, name, purpose, hasRole) {
     const pressed = purpose === "click" ? named.filter((element) => !isField(element)) : [];
     return pressed.length ? pressed : named;
   }
+  const pictures = pool.filter((element) => element.matches(PICTURES) && nameOf(element) === squeeze(name));
+  if (pictures.length) return pictures;
   // Rows and cards have no name: people know them by their text.
   const containers = purpose === "scope" && !hasRole ? pool.filter((e) => e.matches(CONTAINERS)) : [];
   const holding = containers.filter((element) => visibleText(element).includes(squeeze(name)));

@@ -25,6 +25,14 @@ export function passTime(milliseconds) {
   now += milliseconds;
 }
 
+/**
+ * Sets the date forward, for a page that stood still while another had its turn.
+ * @param {number} date
+ */
+export function catchUp(date) {
+  epoch = Math.max(epoch, date - now);
+}
+
 function readClock() {
   now += READING_MS;
   return now;

@@ -6,6 +6,8 @@ const MOST_ROUNDS = 200;
 
 /** @type {Set<Promise<unknown>>} */
 const working = new Set();
+/** Images whose source the page has set. @type {Set<HTMLImageElement>} */
+const loading = new Set();
 const tasks = new MessageChannel();
 const postTask = tasks.port2.postMessage.bind(tasks.port2);
 const listen = EventTarget.prototype.addEventListener;
@@ -85,6 +87,8 @@ export function watchRealWork() {
   intercept(window.Clipboard?.prototype, "write writeText", tracked);
   intercept(WebAssembly, "compile instantiate compileStreaming instantiateStreaming", tracked);
   intercept(HTMLImageElement.prototype, "decode", tracked);
+  intercept(window.OffscreenCanvas?.prototype, "convertToBlob", tracked);
+  watchPictures();
   const awaitEnd = (/** @type {void} */ _, /** @type {EventTarget} */ self) =>
     track(nextEvent(self, "loadend"));
   intercept(FileReader.prototype, "readAsText readAsDataURL readAsArrayBuffer", awaitEnd);
@@ -107,6 +111,26 @@ export function watchRealWork() {
     });
   }
   tasks.port1.start();
+}
+
+/** An export draws a canvas into a file, or an image that is in no document onto a canvas. */
+function watchPictures() {
+  const { toBlob } = HTMLCanvasElement.prototype;
+  HTMLCanvasElement.prototype.toBlob = function (done, ...format) {
+    const { promise, resolve } = Promise.withResolvers();
+    toBlob.call(
+      this,
+      (blob) => {
+        resolve(undefined);
+        done(blob);
+      },
+      ...format,
+    );
+    track(promise);
+  };
+  const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src") ?? {};
+  intercept(source, "set", (_, image) => loading.add(image));
+  Object.defineProperty(HTMLImageElement.prototype, "src", source);
 }
 
 function nextTask() {
@@ -140,8 +164,9 @@ export async function idle(look) {
     await nextTask();
     look();
     finishAnimations();
-    for (const image of document.images) {
-      if (!image.complete && image.loading !== "lazy") track(imageSettled(image));
+    for (const image of [...document.images, ...loading]) {
+      if (image.complete || image.loading === "lazy") loading.delete(image);
+      else track(imageSettled(image));
     }
     if (needsFrame) {
       needsFrame = false;

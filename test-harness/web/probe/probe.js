@@ -3,7 +3,7 @@
 import { ready } from "../dom/act.js";
 import { findAll, findOne } from "../dom/locate.js";
 import { descendants } from "../dom/text.js";
-import { fireTimer, installClock, pageTime, passTime, takeRolls } from "./clock.js";
+import { catchUp, fireTimer, installClock, pageTime, passTime, takeRolls } from "./clock.js";
 import { changeCount, drawnFrame, idle, nextEvent, watchRealWork } from "./idle.js";
 import { control, controls, fieldValues, flaws, lines, objection, snapshot, Watch } from "./sight.js";
 import { Wire } from "./wire.js";
@@ -55,6 +55,7 @@ class Probe {
   fieldValues = fieldValues;
   flaws = flaws;
   drawnFrame = drawnFrame;
+  catchUp = catchUp;
 
   constructor() {
     // The browser blocks a sandboxed frame's 404 as an opaque response, without a word on the console.

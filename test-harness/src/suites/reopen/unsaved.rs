@@ -41,8 +41,7 @@ pub(super) fn cases(clean: &Rc<Clean>) -> Vec<Case> {
 
 /// The move's expectation of a "Saved" that was not there before.
 fn claim_of_saving(clean: &Clean, index: usize) -> Option<Expectation> {
-    let claims = |text: &str| has_word(text, &["saved"]) && !has_word(text, &["not", "no"]);
-    let is_claim = |e: &&Expectation| matches!(&e.check, Step::Expect { expect, count, .. } if claims(expect) && *count != Some(0));
+    let is_claim = |e: &&Expectation| matches!(&e.check, Step::Expect { expect, count, .. } if kept::says_saved(expect) && *count != Some(0));
     let stores_text = clean.typed_for(index).any(|text| clean.played[index].world.holds(text));
     clean.moves()[index]
         .expectations

@@ -21,8 +21,10 @@ pub(super) fn cases(clean: &Rc<Clean>) -> Vec<Case> {
 fn sets_control(clean: &Clean, index: usize) -> bool {
     let played = &clean.played[index];
     let is_private = kept::is_search(&played.control) || matches!(&*played.control.kind, "password" | "file");
+    // A dialog's button goes too, and what it stored need not show.
+    let is_a_mark = played.control.is_toggle() || !played.control.row.is_empty();
     played.changes
-        && played.control_after.as_ref().is_some_and(|after| !after.looks_like(&played.control))
+        && played.control_after.as_ref().map_or(is_a_mark, |after| !after.looks_like(&played.control))
         && !(clean.plot.says_what_is_kept() || is_private || played.is_asking)
         && !(clean.adds(index) || clean.deletes(index))
 }
@@ -31,7 +33,13 @@ async fn play(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     let before = &clean.played[index].control;
     clean.play_before(session, index + 1).await?;
     let Some(reopened) = revisit(session, clean, index).await? else {
-        return Err(Stop::skipped("a reopened view does not have the control"));
+        // One that the move took away is rightly gone.
+        let was_left = clean.played[index].control_after.is_some();
+        return if was_left {
+            Err(Stop::skipped("a reopened view does not have the control"))
+        } else {
+            Ok(())
+        };
     };
     if reopened.looks_like(before) {
         demand_some_trace(session, clean, index).await
