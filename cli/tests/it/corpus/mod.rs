@@ -6,8 +6,8 @@ mod judge;
 use entries::{Entry, Kind};
 use judge::{Verdict, judge};
 
-/// One quick fault for each suite.
-const SAMPLE: [&str; 11] = [
+/// Quick faults: one for each suite, then those that only a case of their own kind catches.
+const SAMPLE: [&str; 21] = [
     "flashcards/operation-not-exported",
     "expenses/amount-sent-as-text",
     "expenses/result-breaks-its-schema",
@@ -19,6 +19,16 @@ const SAMPLE: [&str; 11] = [
     "flashcards/cancelled-is-unknown",
     "release-notes/project-text-as-html",
     "todo/key-renamed",
+    "packing/qty-unsaved",
+    "packing/untick-unsaved",
+    "packing/remove-by-index",
+    "recipes/favourite-not-loaded",
+    "recipes/wipes-drink-first",
+    "kitty/lock-left",
+    "kitty/settle-wipes-new",
+    "kitty/id-never-renewed",
+    "corrector/code-span-injection",
+    "corrector/error-injection",
 ];
 
 fn assert_judged_rightly(entries: impl Iterator<Item = Entry>) {

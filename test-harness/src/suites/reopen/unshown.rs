@@ -23,7 +23,12 @@ fn sets_control(clean: &Clean, index: usize) -> bool {
     let is_private = kept::is_search(&played.control) || matches!(&*played.control.kind, "password" | "file");
     // A dialog's button goes too, and what it stored need not show.
     let is_a_mark = played.control.is_toggle() || !played.control.row.is_empty();
+    // Leaving a field saves what was typed there, whichever control comes next.
+    let is_own_change = clean
+        .typed_for(index)
+        .all(|text| clean.moves()[index].typed() == Some(text) && played.world.holds(text));
     played.changes
+        && is_own_change
         && played.control_after.as_ref().map_or(is_a_mark, |after| !after.looks_like(&played.control))
         && !(clean.plot.says_what_is_kept() || is_private || played.is_asking)
         && !(clean.adds(index) || clean.deletes(index))
