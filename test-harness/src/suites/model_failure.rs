@@ -4,7 +4,7 @@ use opkit_sdk_schema::{RunStatus, Step};
 
 use super::{Case, Material, sample};
 use crate::clean::Clean;
-use crate::finding::{Finding, Stop, Verdict};
+use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::judge::lines::{Known, demand_alert_gone};
 use crate::judge::{action_of, again, concerns_data, demand_no_loss, lost_typing};
 use crate::plot::quote;
@@ -68,7 +68,16 @@ async fn second_time(session: &mut Session, clean: &Clean, index: usize) -> Verd
         return Err(Stop::skipped("the step does not ask the model a second time"));
     }
     let loss = loss(&format!("{} a second time", action_of(clean, index)));
-    demand_no_loss(session, clean, [&stored, &stored], loss).await.map(drop)
+    let Some(failure) = failure_of(demand_no_loss(session, clean, [&stored, &stored], loss).await)? else {
+        return Ok(());
+    };
+    match session
+        .experiment(async |session| play(session, clean, index, 1, Failure::ServerError).await)
+        .await?
+    {
+        Some(_) => Err(Stop::skipped("the first time fails already")),
+        None => failure.fail(),
+    }
 }
 
 fn loss(action: &str) -> Finding {

@@ -25,7 +25,7 @@ async fn a_failure_is_reached_by_keyboard_with_its_evidence_and_the_apps_text_st
     let page = browser.open(&format!("file://{}", sandbox.path("out/index.html").display())).await.unwrap();
     page.press("Tab").await.unwrap();
     let link = page.evaluate("document.activeElement.ariaLabel").await.unwrap();
-    assert_eq!(link, "model-failure of summarize: 6 failed");
+    assert_eq!(link, "model-failure of summarize: 6 failed, 1 skipped");
     page.press("Enter").await.unwrap();
     page.wait_until("document.activeElement.className === 'evidence'").await.unwrap();
 
