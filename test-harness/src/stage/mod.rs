@@ -53,6 +53,8 @@ pub(crate) struct Take {
     pub script: Script,
     /// While this is set, every model call fails so.
     pub model_failure: Option<Failure>,
+    /// Whether that ends with the first call that a run is told has failed.
+    pub fails_once: bool,
     /// While this is set, it is the answer to every tool call and request.
     pub peer_failure: Option<PeerAnswer>,
     /// What has happened since this was last taken.

@@ -344,6 +344,7 @@ impl Session {
                     tokio::time::sleep(SLOW_MODEL).await;
                 }
             }
+            Kind::Reply(Call::Llm) if self.take.fails_once => self.take.model_failure = None,
             Kind::Call(Call::Result | Call::Error) => {
                 let rolls = message.body.as_object_mut().and_then(|body| body.remove("rolls"));
                 self.take.effects.rolls +=

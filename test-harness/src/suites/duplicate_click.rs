@@ -7,6 +7,7 @@ use crate::clean::Clean;
 use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::judge::lines::{Known, listed};
 use crate::judge::{Depth, action_of, again, concerns_data, has_word, restore, shortfall};
+use crate::plot::Move;
 use crate::report::EventKind;
 use crate::stage::{Boundary, Effects, Hold, MOMENT, Session};
 
@@ -49,7 +50,7 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
             ("held", Some(Twice::Held(Hold::Reply(1))).filter(|_| !played.effects.calls.is_empty())),
             ("run-held", clean.midst(index).map(|boundary| Twice::Held(Hold::Runs(boundary)))),
             ("double", is_click.then_some(Twice::Double)),
-            ("enter", (is_click && follows_single_line(clean, index)).then_some(Twice::Enter)),
+            ("enter", single_line(clean, index).filter(|_| is_click).map(|_| Twice::Enter)),
         ];
         for (name, twice) in variants.into_iter().filter_map(|(name, twice)| Some((name, twice?))) {
             cases.push(Case::at(SUITE, clean, index, name, async move |session, clean| {
@@ -60,22 +61,32 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
     cases
 }
 
-fn follows_single_line(clean: &Clean, index: usize) -> bool {
-    clean.moves()[index - 1].typed().is_some()
-        && !matches!(clean.before(index).control.kind.as_str(), "textarea" | "")
+/// The last move before this one that types into a field in which Enter may submit.
+fn single_line(clean: &Clean, index: usize) -> Option<usize> {
+    (clean.lead_up(index).start.min(index - 1)..index).rfind(|&earlier| {
+        let kind = clean.played[earlier].control.kind.as_str();
+        clean.moves()[earlier].typed().is_some() && !matches!(kind, "textarea" | "")
+    })
 }
 
-fn enter() -> Step {
-    Step::Press { press: "Enter".into(), repeats: false }
+/// Plays what comes before the move, and gives the move as it is to be made.
+async fn lead_to(session: &mut Session, clean: &Clean, index: usize, twice: Twice) -> Verdict<Move> {
+    clean.play_before(session, index).await?;
+    let this = clean.moves()[index].clone();
+    let Some(field) = single_line(clean, index).filter(|_| twice == Twice::Enter) else { return Ok(this) };
+    if field < index - 1 {
+        // Back into the field, if it is still there.
+        session.try_to(&clean.moves()[field].action).await?;
+        session.take_effects();
+    }
+    Ok(Move { action: Step::Press { press: "Enter".into(), repeats: false }, ..this })
 }
 
 async fn play(session: &mut Session, clean: &Clean, index: usize, twice: Twice) -> Verdict {
     let Some(failure) = failure_of(do_twice(session, clean, index, twice).await)? else { return Ok(()) };
     let once = async |session: &mut Session| {
-        clean.play_before(session, index).await?;
-        session
-            .try_to(&if twice == Twice::Enter { enter() } else { clean.moves()[index].action.clone() })
-            .await?;
+        let this = lead_to(session, clean, index, twice).await?;
+        session.try_to(&this.action).await?;
         judge(session, clean, index, "", &Effects::default()).await
     };
     match session.experiment(once).await? {
@@ -86,15 +97,11 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, twice: Twice) 
 }
 
 async fn do_twice(session: &mut Session, clean: &Clean, index: usize, twice: Twice) -> Verdict {
-    clean.play_before(session, index).await?;
-    let mut this = clean.moves()[index].clone();
+    let this = lead_to(session, clean, index, twice).await?;
     let hold = match twice {
         Twice::Held(hold) => hold,
         Twice::Double => Hold::Runs(Boundary::Model),
-        Twice::Enter => {
-            this.action = enter();
-            Hold::Reply(1)
-        }
+        Twice::Enter => Hold::Reply(1),
     };
     let acted = session.insist(&this, Some(hold)).await?;
     session.settle_for(MOMENT).await?;

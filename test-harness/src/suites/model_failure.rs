@@ -6,12 +6,14 @@ use super::{Case, Material, sample};
 use crate::clean::Clean;
 use crate::finding::{Finding, Stop, Verdict, failure_of};
 use crate::judge::lines::{Known, demand_alert_gone};
-use crate::judge::{action_of, again, concerns_data, demand_no_loss, lost_typing};
+use crate::judge::{action_of, again, concerns_data, demand_no_loss, lost_typing, shortfall};
 use crate::plot::quote;
 use crate::provider::Failure;
 use crate::report::EventKind;
-use crate::stage::{Boundary, Hold, Session, WHILE};
+use crate::stage::{Boundary, Exchange, Hold, Session, WHILE};
 use crate::world::{World, mentions, overwritten, texts};
+
+const SUITE: &str = "model-failure";
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
     let mut cases = Vec::new();
@@ -31,9 +33,18 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
                 } else {
                     format!("call-{call}/{}", failure.name())
                 };
-                cases.push(Case::at("model-failure", clean, index, &name, async move |session, clean| {
+                cases.push(Case::at(SUITE, clean, index, &name, async move |session, clean| {
                     play(session, clean, index, call, failure).await
                 }));
+            }
+            if call < exchanges.len() && !exchange.is_turn && stores_reply(clean, index, exchange) {
+                cases.push(Case::at(
+                    SUITE,
+                    clean,
+                    index,
+                    &format!("call-{call}/alone"),
+                    async move |session, clean| alone(session, clean, index, call).await,
+                ));
             }
         }
         if can_be_asked_again(clean, index) {
@@ -52,9 +63,48 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
 /// Whether the move stores a reply, which a second attempt might clear to make room for its own.
 fn can_be_asked_again(clean: &Clean, index: usize) -> bool {
     let played = &clean.played[index];
-    let mut replies = played.effects.exchanges.iter().flat_map(|exchange| texts(&exchange.parsed()));
-    let is_stored = |reply: String| played.world.has_gained(&reply, &clean.before(index).world);
-    played.stays_usable() && clean.origin(index) == index && replies.any(is_stored) && !played.is_asking
+    played.stays_usable()
+        && clean.origin(index) == index
+        && !played.is_asking
+        && played.effects.exchanges.iter().any(|exchange| stores_reply(clean, index, exchange))
+}
+
+fn stores_reply(clean: &Clean, index: usize, exchange: &Exchange) -> bool {
+    let is_stored = |text: &String| clean.played[index].world.has_gained(text, &clean.before(index).world);
+    texts(&exchange.parsed()).iter().any(is_stored)
+}
+
+/// Plays the move until its call is held, and gives the lines that are no news from then on.
+async fn hold(session: &mut Session, clean: &Clean, index: usize, call: usize) -> Verdict<Known> {
+    clean.play_before(session, index).await?;
+    session.play_to(&clean.moves()[index], Hold::Run(Boundary::Model, call)).await?;
+    session.settle_for(WHILE).await?;
+    Ok(Known::new(clean.lines.iter().chain(&session.take_effects().lines)))
+}
+
+/// Only this call fails. When the later ones fail too, their error covers for one that was swallowed.
+async fn alone(session: &mut Session, clean: &Clean, index: usize, call: usize) -> Verdict {
+    let known = hold(session, clean, index, call).await?;
+    session.evidence.note(EventKind::Fault, "fail this call alone with status 500");
+    (session.take.model_failure, session.take.fails_once) = (Some(Failure::ServerError), true);
+    session.release();
+    session.settle().await?;
+    let missing = shortfall(clean, index, &session.world().await?).missing;
+    if missing.is_empty() { Ok(()) } else { demand_news(session, clean, index, &known) }
+}
+
+fn demand_news(session: &Session, clean: &Clean, index: usize, known: &Known) -> Verdict {
+    let is_agent = matches!(clean.moves()[index].action, Step::Run { .. });
+    if is_agent || !known.news(&session.take.effects.lines).is_empty() {
+        return Ok(());
+    }
+    let fix = "When the run's `status` is `failed`, show its `error`. In Python, let `LLMError` end the operation instead of catching it.";
+    let ended = session.take.effects.ended.last().map(|run| format!("; the run is {}", run.status));
+    let message = format!("when the model fails, {} tells the user nothing", action_of(clean, index));
+    Finding::new("verify/failure-not-shown", message, fix)
+        .expected("a line on the page that says so")
+        .seen(format!("no new line at any moment{}", ended.unwrap_or_default()))
+        .fail()
 }
 
 async fn second_time(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
@@ -90,10 +140,7 @@ fn loss(action: &str) -> Finding {
 }
 
 async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, failure: Failure) -> Verdict {
-    clean.play_before(session, index).await?;
-    session.play_to(&clean.moves()[index], Hold::Run(Boundary::Model, call)).await?;
-    session.settle_for(WHILE).await?;
-    let known = Known::new(clean.lines.iter().chain(&session.take_effects().lines));
+    let known = hold(session, clean, index, call).await?;
     let held = session.world().await?;
     session.evidence.note(EventKind::Fault, format!("fail it with {}", in_words(failure)));
     session.take.model_failure = Some(failure);
@@ -107,26 +154,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
     let now = demand_no_loss(session, clean, [before, after], loss(&action)).await?;
     demand_no_answer_stored(clean, index, call, &held, &now)?;
 
-    let is_agent = matches!(clean.moves()[index].action, Step::Run { .. });
-    if !is_agent && known.news(&session.take.effects.lines).is_empty() {
-        let fix = "When the run's `status` is `failed`, show its `error`. In Python, let `LLMError` end the operation instead of catching it.";
-        let ended = session
-            .take
-            .effects
-            .ended
-            .last()
-            .map(|run| format!("; the run is {}", run.status))
-            .unwrap_or_default();
-        let finding = Finding::new(
-            "verify/failure-not-shown",
-            format!("when the model fails, {action} tells the user nothing"),
-            fix,
-        );
-        return finding
-            .expected("a line on the page that says so")
-            .seen(format!("no new line at any moment{ended}"))
-            .fail();
-    }
+    demand_news(session, clean, index, &known)?;
     let was_typed = |text: &&str| clean.before(origin).page.has_in_field(text);
     if let Some(text) = lost_typing(session, &now, clean.typed_for(index).filter(was_typed)).await? {
         let message = format!("when the model fails, {action} throws away what the user typed");

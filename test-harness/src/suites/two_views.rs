@@ -181,13 +181,9 @@ impl<'r> Race<'r> {
                 .expected("the state of doing both in turn, or a visible refusal");
             return finding.certain_if(concerns_data(clean, &lost)).diff(lost).fail();
         }
-        let deleted = start.without(&between);
-        let revived = deleted
-            .shared_with(&end.without(&serial.second_first))
-            .shared_with(&end.without(&serial.first_first))
-            .lines('+');
-        let spared = before.without(&after).shared_with(&end.without(&serial.second_first));
-        let spared = spared.shared_with(&end.without(&serial.first_first)).lines('+');
+        let left_over = end.without(&serial.second_first).shared_with(&end.without(&serial.first_first));
+        let revived = start.absent_from(&between).shared_with(&left_over).lines('+');
+        let spared = before.absent_from(&after).shared_with(&left_over).lines('+');
         if clean.deletes(index) && !is_first_told && concerns_data(clean, &spared) {
             let message = format!("{action} leaves its record there when another view acts meanwhile");
             let fix =

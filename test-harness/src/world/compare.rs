@@ -129,6 +129,11 @@ impl Facts {
         self.combine(other, usize::saturating_sub)
     }
 
+    /// Those of which the other has none at all, and which therefore tell a record from its neighbours.
+    pub fn absent_from(&self, other: &Self) -> Self {
+        self.combine(other, |ours, theirs| if theirs == 0 { ours } else { 0 })
+    }
+
     pub fn plus(&self, other: &Self) -> Self {
         self.combine(other, usize::saturating_add)
     }

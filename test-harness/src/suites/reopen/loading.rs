@@ -12,6 +12,8 @@ use crate::plot::quote;
 use crate::stage::{Hold, Session};
 use crate::suites::Case;
 
+const MOST_DOCUMENTS: usize = 3;
+
 pub(super) fn cases(clean: &Rc<Clean>) -> Vec<Case> {
     let stores = |&index: &usize| {
         clean.played[index].changes && !clean.deletes(index) && clean.moves()[index].is_input()
@@ -26,22 +28,32 @@ pub(super) fn cases(clean: &Rc<Clean>) -> Vec<Case> {
     if typing.is_some() && clean.moves()[index].typed().is_none() {
         variants.push(("slow-load-typing", Hold::SlowLoad, false));
     }
-    let case = |(name, hold, submits)| {
+    let whole = variants.into_iter().map(|(name, hold, submits)| {
         Case::of(SUITE, clean, name, async move |session, clean| {
-            let Some(failure) = failure_of(meddle(session, clean, index, Some(hold), submits).await)? else {
-                return Ok(());
-            };
-            // The same actions may overwrite things in a view that loaded well, and then the load is not to blame.
-            match session
-                .experiment(async |session| meddle(session, clean, index, None, submits).await)
-                .await?
-            {
-                Some(anyway) if anyway.code == failure.code => Ok(()),
-                _ => failure.at_step(clean.moves()[index].step).fail(),
-            }
+            play(session, clean, index, hold, submits).await
         })
+    });
+    // A field that keeps its text once that is saved is one that a late `load` may fill.
+    let documents = clean.effectful().filter(stores).filter(|&later| {
+        later > index && clean.typed_for(later).any(|text| clean.played[later].page.has_in_field(text))
+    });
+    let documents = documents.take(MOST_DOCUMENTS).map(|later| {
+        Case::at(SUITE, clean, later, "slow-load-typing", async move |session, clean| {
+            play(session, clean, later, Hold::SlowLoad, clean.moves()[later].typed().is_some()).await
+        })
+    });
+    whole.chain(documents).collect()
+}
+
+async fn play(session: &mut Session, clean: &Clean, index: usize, hold: Hold, submits: bool) -> Verdict {
+    let Some(failure) = failure_of(meddle(session, clean, index, Some(hold), submits).await)? else {
+        return Ok(());
     };
-    variants.into_iter().map(case).collect()
+    // The same actions may overwrite things in a view that loaded well, and then the load is not to blame.
+    match session.experiment(async |session| meddle(session, clean, index, None, submits).await).await? {
+        Some(anyway) if anyway.code == failure.code => Ok(()),
+        _ => failure.at_step(clean.moves()[index].step).fail(),
+    }
 }
 
 async fn meddle(
