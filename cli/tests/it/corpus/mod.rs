@@ -7,7 +7,7 @@ use entries::{Entry, Kind};
 use judge::{Verdict, judge};
 
 /// Quick faults: one for each suite, then those that only a case of their own kind catches.
-const SAMPLE: [&str; 21] = [
+const SAMPLE: [&str; 23] = [
     "flashcards/operation-not-exported",
     "expenses/amount-sent-as-text",
     "expenses/result-breaks-its-schema",
@@ -29,6 +29,8 @@ const SAMPLE: [&str; 21] = [
     "kitty/id-never-renewed",
     "corrector/code-span-injection",
     "corrector/error-injection",
+    "debate/second-call-swallowed",
+    "plants/attr-unescaped",
 ];
 
 fn assert_judged_rightly(entries: impl Iterator<Item = Entry>) {
