@@ -165,6 +165,16 @@ pub(crate) async fn unmet(
     let is_hidden = |(Expectation { check, .. }, _): &(Expectation, String)| {
         matches!(check, Step::Expect { .. }) && is_stored(clean, upto, check)
     };
+    // A row's own button, such as Reveal, cannot be at fault for text that is stored.
+    for (expectation, _) in open.clone().iter().filter(|open| is_hidden(open)) {
+        let index = move_of(clean, expectation);
+        let (this, played) = (&clean.moves()[index], &clean.played[index]);
+        let is_anywhere = matches!(expectation.check, Step::Expect { within: None, .. });
+        let only_shows = this.is_gesture() && played.is_harmless() && !navigates(clean, index);
+        if is_anywhere && only_shows && session.try_to(&this.action).await? {
+            strike(session, &mut open).await?;
+        }
+    }
     if open.iter().any(is_hidden) {
         let controls = session.controls().await?.into_iter().filter(|control| reveals(clean, control));
         for click in controls.filter_map(|control| control.target).take(MOST_REVEALS) {

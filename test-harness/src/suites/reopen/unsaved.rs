@@ -10,7 +10,7 @@ use crate::finding::{Finding, Stop, Verdict};
 use crate::judge::lines::shows_an_edit;
 use crate::judge::{Depth, SAVING, action_of, has_word, kept, restore};
 use crate::plot::{Expectation, Move, quote};
-use crate::stage::{LineKind, Session, Snapshot, Until};
+use crate::stage::{Line, LineKind, Session, Snapshot, Until};
 use crate::suites::Case;
 use crate::world::mentions;
 
@@ -92,12 +92,14 @@ fn is_unsaved_toggle(clean: &Clean, index: usize) -> bool {
         && !(has_word(&played.control.name, &VIEW_WORDS) || says_selected)
 }
 
-/// Whether the move sets a select or a slider to another value.
+/// Whether the move sets a select or a slider to another value. One that redraws other text, as a choice of
+/// units does, may be only a way of looking.
 fn picks(clean: &Clean, index: usize) -> bool {
-    let Played { control, control_after, .. } = &clean.played[index];
+    let Played { control, control_after, page, .. } = &clean.played[index];
+    let is_text = |line: &&Line| line.kind != LineKind::Field;
     (matches!(clean.moves()[index].action, Step::Select { .. }) || control.kind == "range")
         && control_after.as_ref().is_some_and(|after| after.value != control.value)
-        && !has_word(&control.name, &VIEW_WORDS)
+        && page.lines.iter().filter(is_text).eq(clean.before(index).page.lines.iter().filter(is_text))
 }
 
 /// Whether the move counts, moves or rates a record, and no button takes that up: its own Order, or the page's Save.
@@ -149,5 +151,5 @@ fn never_saved(clean: &Clean, index: usize) -> Verdict {
     let fix =
         "Save in the control's handler. If it is only meant for the moment, give the scenario a `kept` list.";
     let message = format!("{} is never saved, so reopening undoes it", action_of(clean, index));
-    Finding::new("verify/not-kept", message, fix).seen("the click saved nothing and ran nothing").fail()
+    Finding::new("verify/not-kept", message, fix).seen("the step saved nothing and ran nothing").fail()
 }
