@@ -4,6 +4,7 @@
 //! probe, and each run's messages wait in the relay, so a case takes the same course at any speed.
 
 mod app;
+mod drive;
 mod effects;
 mod evidence;
 mod host;

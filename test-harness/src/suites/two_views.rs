@@ -1,5 +1,6 @@
 //! A second view acts while the first one's step is held. Neither may silently undo the other.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{Case, Material};
@@ -9,7 +10,7 @@ use crate::judge::intruder::{FIRST_VIEW, Intruder, SECOND_VIEW};
 use crate::judge::lines::Known;
 use crate::judge::{Depth, action_of, concerns_data, restore};
 use crate::report::EventKind;
-use crate::stage::{Boundary, Hold, Session};
+use crate::stage::{Boundary, Effects, Hold, Session};
 use crate::world::{Facts, Mask};
 
 pub(super) fn cases(material: &Material) -> Vec<Case> {
@@ -134,6 +135,12 @@ impl<'r> Race<'r> {
         let first = session.take_effects();
         let end = self.facts(session).await?;
 
+        self.judge(session, Raced { start, between, end, while_held, first, second }).await
+    }
+
+    async fn judge(&self, session: &mut Session, raced: Raced) -> Verdict {
+        let (clean, index) = (self.clean, self.index);
+        let Raced { start, between, end, while_held, first, second } = raced;
         let (before, after) = (
             self.mask.shape(&clean.before(index).world).facts(),
             self.mask.shape(&clean.played[index].world).facts(),
@@ -225,6 +232,16 @@ impl<'r> Race<'r> {
         serial.first_first = self.facts(session).await?;
         Ok(serial)
     }
+}
+
+/// The state before the second view acted, after it, and at the end; and what each view did meanwhile.
+struct Raced {
+    start: Facts,
+    between: Facts,
+    end: Facts,
+    while_held: BTreeSet<String>,
+    first: Effects,
+    second: Effects,
 }
 
 #[derive(Default)]

@@ -110,3 +110,19 @@ fn a_found_scenario_does_not_expect_what_the_dice_gave() {
         (vec![], vec!["scenario/toss-and-run-add-note".into()])
     );
 }
+
+#[test]
+fn the_time_that_the_model_took_is_no_part_of_the_state() {
+    let sandbox = notes_with("None");
+    let count = r#"    tries = context.update(lambda state: {**state, "tries": state.get("tries", 0) + 1})["value"]["tries"]
+    began = time.time()
+    summary: str ="#;
+    sandbox.edit("app/backend.py", "    summary: str =", count);
+    // A second try takes a second longer, as it might on a busy machine.
+    sandbox.edit(
+        "app/backend.py",
+        "summary})",
+        r#"summary, "wait": f"{int(time.time() - began) + tries} s"})"#,
+    );
+    sandbox.opkit(&["verify", "app", "--case", "model-failure/summarize/1/500"]).succeeded();
+}
