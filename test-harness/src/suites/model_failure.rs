@@ -173,7 +173,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
     }
     // The run did without the model and the page took the entry, so nobody would type it again.
     let has_completed = session.take.effects.ended.iter().all(|run| run.status == RunStatus::Completed);
-    let is_taken = |text: &str| now.has_gained(text, &before) && !session.take.page.has_in_field(text);
+    let is_taken = |text: &str| now.has_gained(text, before) && !session.take.page.has_in_field(text);
     if has_completed && clean.typed_for(index).filter(was_typed).any(is_taken) {
         return Ok(());
     }
