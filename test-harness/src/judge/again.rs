@@ -189,9 +189,17 @@ pub(crate) async fn refill(session: &mut Session, clean: &Clean, index: usize) -
     let mut done = Vec::new();
     for filled in (1..index).rev() {
         let field = &clean.played[filled].control;
-        let wanted = earlier
-            .iter()
-            .find(|control| control.is_field && control.name == field.name && control.role == field.role);
+        let is_alike =
+            |control: &&Control| control.is_field && control.name == field.name && control.role == field.role;
+        let alike: Vec<_> = earlier.iter().filter(is_alike).collect();
+        let wanted = match alike[..] {
+            [only] => Some(only),
+            // Each row has one, and only the move itself knows which was meant.
+            [_, _, ..] if clean.lead_up(index).contains(&filled) => {
+                clean.played[filled].control_after.as_ref()
+            }
+            _ => None,
+        };
         let (action, wanted) = match (&clean.moves()[filled].action, wanted) {
             (Step::Fill { fill, .. }, Some(wanted)) => {
                 (Step::Fill { fill: fill.clone(), with: wanted.value.clone() }, wanted)

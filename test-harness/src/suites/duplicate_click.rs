@@ -16,6 +16,10 @@ const SUITE: &str = "duplicate-click";
 /// Nobody clicks on purpose on a button that has turned into one of these.
 const OPPOSITES: [&str; 5] = ["cancel", "stop", "abort", "pause", "undo"];
 
+const DOUBLE_FIX: &str = "The second click lands on whatever is at that point by then, which may be another control. \
+    Have that ignore a click whose `event.detail` is above 1, as the SDK does for buttons. \
+    If twice is meant to count twice, mark the step `\"repeats\": true`.";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Twice {
     /// An impatient second click, or key press, while something is held.
@@ -92,6 +96,9 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, twice: Twice) 
     match session.experiment(once).await? {
         Some(_) if twice == Twice::Enter => Err(Stop::skipped("Enter does something else than the click")),
         Some(_) => Err(Stop::skipped("the step does not store the same each time")),
+        None if twice == Twice::Double && failure.code == "verify/counts-twice" => {
+            Finding { fix: DOUBLE_FIX, ..failure }.fail()
+        }
         None => failure.fail(),
     }
 }

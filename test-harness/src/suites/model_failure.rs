@@ -10,7 +10,7 @@ use crate::judge::{action_of, again, concerns_data, demand_no_loss, lost_typing,
 use crate::plot::quote;
 use crate::provider::Failure;
 use crate::report::EventKind;
-use crate::stage::{Boundary, Exchange, Hold, Session, WHILE};
+use crate::stage::{Boundary, Exchange, Hold, LineKind, Session, WHILE};
 use crate::world::{World, mentions, overwritten, texts};
 
 const SUITE: &str = "model-failure";
@@ -166,7 +166,7 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
         return finding.expected(format!("{} in its field, or stored", quote(text))).fail();
     }
 
-    let alerts = known.news_on(&session.take.page);
+    let mut alerts = known.news_on(&session.take.page);
     if session.is_asking() {
         // The operation asks what to do now, which is more than a scenario can answer.
         return Ok(());
@@ -178,6 +178,9 @@ async fn play(session: &mut Session, clean: &Clean, index: usize, call: usize, f
         return Ok(());
     }
     again::demand(session, clean, index, "a failure of the model").await?;
+    // A record that was made without the model may go on saying so.
+    let has_made_record = has_completed && clean.shape_before(origin).is_outgrown_by(&clean.mask.shape(&now));
+    alerts.retain(|alert| alert.kind == LineKind::Alert || !has_made_record);
     demand_alert_gone(session, &alerts, &action)
 }
 

@@ -191,6 +191,11 @@ async fn interrupt(
     if has_landed {
         return if view == View::Open { go_on(session, clean, index).await } else { Ok(()) };
     }
+    // One click may save twice, for the field that it leaves and for itself. Another would undo what has landed.
+    let has_half_landed = clean.mask.shape(&now) != clean.mask.shape(&acknowledged);
+    if matches!(hold, Some(Hold::Call(_))) && is_told && has_half_landed {
+        return Ok(());
+    }
     let is_typing = clean.moves()[index].typed().is_some();
     let is_claim = |line: &String| kept::says_saved(line) && !clean.before(index).page.shows(line);
     let says_saved = session.take.effects.lines.iter().any(is_claim);
