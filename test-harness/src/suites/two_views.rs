@@ -156,7 +156,8 @@ impl<'r> Race<'r> {
         let mut owed = serial.second_first.shared_with(&serial.first_first);
         let is_first_told = !known.news(&first.lines).is_empty();
         // Either order may use up what the other keeps, as a checkout does a new item. Half of each will not do.
-        let is_used_up = self.intruder.has_typed(&serial.first_first) && !self.intruder.has_typed(&end);
+        let records = serial.first_first.clone().filter(|path, _| path.contains("/*"));
+        let is_used_up = self.intruder.has_typed(&records) && !self.intruder.has_typed(&end);
         if is_used_up && !serial.second_first.without(&end).is_empty() {
             owed = serial.first_first.clone();
         }
