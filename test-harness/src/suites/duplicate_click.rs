@@ -206,10 +206,13 @@ async fn later(session: &mut Session, clean: &Clean, index: usize) -> Verdict {
     let is_new_entry = adds_a_record(clean, index)
         && !clean.typed_for(index).any(|text| clean.played[index].page.has_in_field(text));
     let counts = async |session: &mut Session| {
+        if !is_new_entry {
+            return Ok(session.try_to(action).await?.then(|| session.take.effects.any()));
+        }
         let before = clean.mask.shape(&session.world().await?);
         let is_done = session.try_to(action).await?;
         let has_grown = before.is_outgrown_by(&clean.mask.shape(&session.world().await?));
-        Ok::<_, Stop>(is_done.then_some(if is_new_entry { has_grown } else { session.take.effects.any() }))
+        Ok::<_, Stop>(is_done.then_some(has_grown))
     };
     let counted = if again::refill(session, clean, index).await? { counts(session).await? } else { None };
     let Some(has_counted) = counted else { return Err(Stop::skipped("the step cannot simply be repeated")) };

@@ -48,13 +48,9 @@ pub(super) fn cases(material: &Material) -> Vec<Case> {
             }
         }
         if can_be_asked_again(clean, index) {
-            cases.push(Case::at(
-                "model-failure",
-                clean,
-                index,
-                "second-time",
-                async move |session, clean| second_time(session, clean, index).await,
-            ));
+            cases.push(Case::at(SUITE, clean, index, "second-time", async move |session, clean| {
+                second_time(session, clean, index).await
+            }));
         }
     }
     cases
